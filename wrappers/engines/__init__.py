@@ -1,0 +1,47 @@
+"""An engine advances a batch of consoles, and gives their RAM and pictures. Only this layer exists twice."""
+
+from pathlib import Path
+from typing import Literal, Protocol
+
+import numpy as np
+
+from wrappers.errors import InputError
+from wrappers.game import Stage
+
+EngineName = Literal["fast", "nes-py"]
+
+
+class Engine(Protocol):
+    """Calls for different consoles may come from different threads at once."""
+
+    ram: np.ndarray  # (consoles, 2048) bytes
+    pictures: np.ndarray  # (consoles, 240, 256) indices into palette.COLORS
+    state: np.ndarray  # (consoles,): copy an element out to take a snapshot, and back in to restore it
+
+    def boot(self, console: int, stage: Stage) -> None:
+        """Leave one console as the stock environment's `reset()` does."""
+
+    def advance(self, consoles: np.ndarray, buttons: np.ndarray, ends: np.ndarray, draw: bool = True) -> None:
+        """Play `buttons[console]`, a controller byte a frame, on each of the listed consoles.
+
+        A console stops on the frame of a death or a flag, and notes which in `ends[console]`.
+        Its RAM is then current, and so is its picture if `draw` is set.
+        """
+
+
+def make_engine(
+    name: str, consoles: int, lost_levels: bool = False, rom: Path | None = None, whole_game: bool = False
+) -> Engine:
+    """With `whole_game`, play goes on through deaths and flags, until game over or the end of 8-4."""
+    if name == "fast":
+        from wrappers.engines.fast.engine import FastEngine
+
+        return FastEngine(consoles, lost_levels, rom, whole_game)
+    if name == "nes-py":
+        from wrappers.engines.rom import check_engine
+
+        check_engine(name, rom, lost_levels)
+        from wrappers.engines.stock import StockEngine
+
+        return StockEngine(consoles, lost_levels, whole_game)
+    raise InputError(f"There is no engine {name!r}. Choose fast or nes-py.")

@@ -1,0 +1,120 @@
+"""A batch of fast consoles behind the Engine protocol."""
+
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+from numba import njit
+
+from wrappers import game
+from wrappers.actions import START
+from wrappers.engines.fast.console import make_cartridge, power_on, run_frame
+from wrappers.engines.fast.scenes import play_frame
+from wrappers.engines.fast.state import CONSOLE, SCREEN
+from wrappers.engines.rom import read_rom
+from wrappers.errors import InputError
+from wrappers.game import Stage
+
+RAW, STAGE, WHOLE_GAME = range(3)  # which of the stock environment's rules apply
+LONGEST_BOOT = 2000  # frames
+_compiling = threading.Lock()
+
+
+@cache
+def _kernel() -> Callable[..., None]:
+    # Numba's cache watches this file alone, but its key includes a closure's variables.
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(game.__file__)]
+    fingerprint = int(sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8], 16)
+
+    @njit(cache=True, nogil=True)
+    def advance(
+        states: np.ndarray, spares: np.ndarray, screens: np.ndarray, cartridges: np.ndarray,
+        consoles: np.ndarray, buttons: np.ndarray, ends: np.ndarray, rules: int, draw: bool,
+    ) -> int:  # fmt: skip
+        for index in consoles:
+            console, screen, cartridge = states[index], screens[index], cartridges[0]
+            spares[index] = console
+            frames, frame, end = buttons.shape[1], 0, 0
+            while frame < frames:
+                screen.drawing = draw and frame == frames - 1
+                pressed = np.int64(buttons[index, frame])
+                if rules == RAW:
+                    run_frame(console, cartridge, screen, pressed)
+                else:
+                    end = play_frame(console, cartridge, screen, pressed, rules == WHOLE_GAME)
+                frame += 1
+                if end and frame < frames:
+                    if not draw:
+                        break
+                    # The episode ended on a frame that was not drawn: go back and draw it.
+                    states[index] = spares[index]
+                    frames, frame = frame, 0
+            ends[index] = end
+        return fingerprint
+
+    notice = threading.Timer(2, print, ["Compiling the emulator. This happens once."], {"file": sys.stderr})
+    notice.start()
+    try:
+        states, cartridge = np.zeros(0, CONSOLE), make_cartridge(bytes(0x8000), bytes(0x2000))
+        nobody, no_buttons, no_ends = np.zeros(0, np.int64), np.zeros((0, 1), np.uint8), np.zeros(0, np.int8)
+        advance(states, states, np.zeros(0, SCREEN), cartridge, nobody, no_buttons, no_ends, RAW, False)
+    finally:
+        notice.cancel()
+    return advance
+
+
+_cartridge = cache(make_cartridge)
+
+
+class FastEngine:
+    def __init__(self, consoles: int, lost_levels: bool, rom: Path | None, whole_game: bool) -> None:
+        self._cartridge = _cartridge(*read_rom(rom, lost_levels))
+        with _compiling:
+            self._advance = _kernel()
+        self._rules = WHOLE_GAME if whole_game else STAGE
+        self._screens = np.zeros(consoles, SCREEN)
+        self._consoles, self._spares = np.zeros(consoles, CONSOLE), np.zeros(consoles, CONSOLE)
+        self.state = self._consoles.view(f"V{CONSOLE.itemsize}")  # as plain bytes, which NumPy copies faster
+        self.ram = self._consoles["ram"]
+        self.pictures = self._screens["pixels"]
+
+    def advance(self, consoles: np.ndarray, buttons: np.ndarray, ends: np.ndarray, draw: bool = True) -> None:
+        self._run(consoles, buttons, ends, self._rules, draw)
+
+    def boot(self, console: int, stage: Stage) -> None:
+        """Press Start, name the stage in RAM and wait for the clock to tick, as the stock environment does."""
+        self._consoles[console] = power_on(self._cartridge)
+        ram, count = self.ram[console], len(self.ram)
+        clock = ram[game.CLOCK : game.CLOCK + 3]
+        frames_left = iter(range(LONGEST_BOOT))
+
+        def press(buttons: int) -> None:
+            if next(frames_left, None) is None:
+                raise InputError("This ROM does not start as Super Mario Bros. does. Check --rom.")
+            self._run(np.array([console]), np.full((count, 1), buttons, np.uint8), np.zeros(count, np.int8))
+
+        press(START)
+        press(0)
+        while not clock.any():
+            press(START)
+            if self._rules == STAGE:
+                ram[[game.WORLD, game.LEVEL, game.AREA_NUMBER]] = (
+                    np.array([stage.world, stage.level, stage.area_number]) - 1
+                )
+            press(0)
+            ram[game.TITLE_CARD_TIMER] = 0
+        before = clock.tolist()
+        while clock.tolist() >= before:
+            before = clock.tolist()
+            press(START)
+            press(0)
+
+    def _run(
+        self, consoles: np.ndarray, buttons: np.ndarray, ends: np.ndarray, rules: int = RAW, draw: bool = True
+    ) -> None:
+        machines = (self._consoles, self._spares, self._screens, self._cartridge)
+        self._advance(*machines, consoles, buttons, ends, rules, draw)

@@ -1,0 +1,124 @@
+"""Facts about Super Mario Bros.: its stages, and what each address in its RAM means."""
+
+import re
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from wrappers.errors import InputError
+
+FRAMES_PER_SECOND = 60
+
+PLAYER_STATE = 0x000E
+ENEMY_ALIVE = 0x000F  # one byte for each of the enemy slots
+ENEMY_KIND = 0x0016  # likewise
+FOOTING = 0x001D
+X_PAGE = 0x006D
+X_PIXEL = 0x0086
+Y_PAGE = 0x00B5  # 0 above the screen, 1 on it, more below it
+Y_PIXEL = 0x00CE
+SCREEN_X = 0x03AD
+MAZE_RIGHT_TURNS = 0x06D9
+MAZE_TURNS = 0x06DA
+PIPE_TIMER = 0x06DE
+SWIMMING = 0x0704
+AREA_TYPE = 0x074E
+AREA_OFFSET = 0x074F
+LIVES = 0x075A
+LEVEL = 0x075C
+COINS = 0x075E
+WORLD = 0x075F
+AREA_NUMBER = 0x0760
+GAME_MODE = 0x0770
+TITLE_CARD_TIMER = 0x07A0
+CLOCK = 0x07F8  # three decimal digits
+
+ENEMY_SLOTS = 5
+AREAS = 128
+DEAD, IN_CONTROL, DYING = 6, 8, 11  # PLAYER_STATE; the others below IN_CONTROL are scenes
+STANDING, CLIMBING = 0, 3  # FOOTING
+FIRST_LIFT, LAST_LIFT, BOWSER, FLAGPOLE = 0x24, 0x2C, 0x2D, 0x31  # ENEMY_KIND
+CASTLE_WON = 2  # GAME_MODE
+GAME_OVER = 0xFF  # LIVES
+
+
+class End(IntEnum):
+    """Why an episode ended. All are terminal but LIMIT, which truncates."""
+
+    NONE = 0
+    FLAG = 1
+    DEATH = 2
+    STUCK = 3
+    TIME = 4
+    LIMIT = 5
+
+
+class Stage(NamedTuple):
+    """A stage of the original game, such as 1-1, or of The Lost Levels, such as L1-1."""
+
+    world: int
+    level: int
+    lost_levels: bool = False
+
+    def __str__(self) -> str:
+        return f"{'L' * self.lost_levels}{self.world}-{self.level}"
+
+    @property
+    def area_number(self) -> int:
+        """The game counts the walk into an entrance pipe as an area of its own."""
+        worlds_with_walk = (1, 3) if self.lost_levels else (1, 2, 4, 7)
+        return self.level + (self.level > 1 and self.world in worlds_with_walk)
+
+
+ALL_STAGES = tuple(Stage(world, level) for world in range(1, 9) for level in range(1, 5))
+# The stock environment's table of areas is right for only the first four worlds of The Lost Levels.
+LOST_STAGES = tuple(stage._replace(lost_levels=True) for stage in ALL_STAGES[:16])
+
+
+def parse_stages(text: str) -> tuple[Stage, ...]:
+    """Read "1-1", "1-1,4-2", "all", "L2-1" or "lost"."""
+    known = {str(stage).lower(): (stage,) for stage in ALL_STAGES + LOST_STAGES}
+    groups: dict[str, tuple[Stage, ...]] = {**known, "all": ALL_STAGES, "lost": LOST_STAGES}
+    stages: list[Stage] = []
+    for name in re.split(r"[,\s]+", text.strip(", ")):
+        if name.lower() not in groups:
+            digits = re.findall(r"\d", name)
+            nearest = digits and Stage(min(max(int(digits[0]), 1), 8), min(max(int(digits[-1]), 1), 4))
+            raise InputError(
+                f"There is no stage {name!r}. Did you mean {nearest or 'all'}? "
+                "Stages are 1-1 to 8-4 or all, and L1-1 to L4-4 or lost for The Lost Levels."
+            )
+        stages += groups[name.lower()]
+    if len({stage.lost_levels for stage in stages}) > 1:
+        raise InputError("The Lost Levels is another cartridge: give its stages in a command of their own.")
+    return tuple(dict.fromkeys(stages))
+
+
+def x_position(ram: np.ndarray) -> np.ndarray:
+    """Pixels from the left end of the area. Like the readers below, takes RAM of shape (..., 2048)."""
+    return ram[..., X_PAGE].astype(np.int32) * 256 + ram[..., X_PIXEL]
+
+
+def y_position(ram: np.ndarray) -> np.ndarray:
+    """Pixels from the top of the screen down to a point 32 above Mario's feet."""
+    return (ram[..., Y_PAGE].astype(np.int32) - 1) * 256 + ram[..., Y_PIXEL]
+
+
+def area(ram: np.ndarray) -> np.ndarray:
+    """Which map Mario is on, below AREAS. It changes at a pipe into a bonus room; AREA_NUMBER does not."""
+    return (ram[..., AREA_TYPE] & 3) * 32 + (ram[..., AREA_OFFSET] & 31)
+
+
+def stage_number(ram: np.ndarray) -> np.ndarray:
+    """0 for 1-1, up to 31 for 8-4."""
+    return ram[..., WORLD] * 4 + ram[..., LEVEL]
+
+
+def has_footing(ram: np.ndarray) -> np.ndarray:
+    """Whether Mario stands or swims, as opposed to being in mid-air."""
+    return (ram[..., FOOTING] == STANDING) | (ram[..., SWIMMING] != 0)
+
+
+def out_of_time(ram: np.ndarray) -> np.ndarray:
+    return ~ram[..., CLOCK : CLOCK + 3].any(axis=-1)
