@@ -5,7 +5,7 @@ from typing import Any
 from numpy import int64
 
 from wrappers.engines.fast import ppu
-from wrappers.engines.fast.state import Record, compiled, inlined
+from wrappers.engines.fast.state import Record, compiled, inlined, never_inline
 
 DEVICES, SOUND, SPRITE_DMA, CONTROLLER, SECOND_CONTROLLER, PROGRAM = 0x2000, 0x4000, 0x4014, 0x4016, 0x4017, 0x8000
 
@@ -40,6 +40,7 @@ def write(console: Record, cartridge: Record, screen: Record, clock: int, addres
 
 @compiled
 def read_device(console: Record, cartridge: Record, screen: Record, clock: int, address: int) -> int:
+    never_inline()
     if address < SOUND:
         ppu.catch_up(console, cartridge, screen, clock)
         return ppu.read_register(console, cartridge, address & 0x2007)
@@ -52,6 +53,7 @@ def read_device(console: Record, cartridge: Record, screen: Record, clock: int, 
 
 @compiled
 def write_device(console: Record, cartridge: Record, screen: Record, clock: int, address: int, value: int) -> int:
+    never_inline()
     if address < SOUND:
         ppu.catch_up(console, cartridge, screen, clock)
         ppu.write_register(console, address & 0x2007, value)

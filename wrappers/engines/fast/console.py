@@ -3,7 +3,7 @@
 import numpy as np
 
 from wrappers.engines.fast import cpu, opcodes, ppu
-from wrappers.engines.fast.state import CARTRIDGE, CONSOLE, Record, compiled
+from wrappers.engines.fast.state import CARTRIDGE, CONSOLE, Record, compiled, never_inline
 
 CYCLES_PER_FRAME = 29781  # nes-py's frame: a little longer than a picture, so the two drift
 
@@ -28,6 +28,7 @@ def power_on(cartridge: np.ndarray) -> np.ndarray:
 @compiled
 def run_frame(console: Record, cartridge: Record, screen: Record, buttons: int) -> None:
     """The clock counts cycles from the start of the frame, and points at the next instruction."""
+    never_inline()
     console.buttons = buttons
     while True:
         vblank_cycle = (console.tick + ppu.dots_until(console, ppu.VBLANK_LINE, 1)) // 3 + 1

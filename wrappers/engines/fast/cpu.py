@@ -11,7 +11,7 @@ from numpy import int8, int64
 from wrappers.engines.fast import ppu
 from wrappers.engines.fast.bus import read, read_word, write
 from wrappers.engines.fast.opcodes import INSTRUCTIONS, Mode, Op
-from wrappers.engines.fast.state import Record, compiled, inlined
+from wrappers.engines.fast.state import Record, compiled, inlined, never_inline
 
 NMI_VECTOR, RESET_VECTOR = 0xFFFA, 0xFFFC
 NO_INTERRUPTS, DECIMAL, BREAK, UNUSED, OVERFLOW = 0x04, 0x08, 0x10, 0x20, 0x40
@@ -226,6 +226,7 @@ def dispatch(
 @compiled
 def run(console: Record, cartridge: Record, screen: Record, limit: int) -> None:
     """Execute the instructions that begin before cycle `limit`."""
+    never_inline()
     c = console
     registers = (c.pc, c.a, c.x, c.y, c.nz, c.carry, c.clock)
     while registers[6] < limit:

@@ -5,7 +5,7 @@ from typing import Any
 from numpy import int64
 
 from wrappers.engines.fast.draw import SHOW_BACKGROUND, SHOW_SPRITES, draw_span, mix_inks, scroll_right
-from wrappers.engines.fast.state import Record, compiled, inlined
+from wrappers.engines.fast.state import Record, compiled, inlined, never_inline
 from wrappers.engines.palette import HEIGHT, WIDTH
 
 CONTROL, MASK, STATUS, OAM_ADDRESS, OAM_DATA, SCROLL, ADDRESS, DATA = range(0x2000, 0x2008)
@@ -49,6 +49,7 @@ def scroll_down(address: int) -> int:
 @compiled
 def catch_up(console: Record, cartridge: Record, screen: Record, clock: int) -> None:
     """Run up to processor cycle `clock`, a line or a part of one at a time."""
+    never_inline()
     c = console
     remaining = 3 * clock - c.tick
     c.tick = 3 * clock

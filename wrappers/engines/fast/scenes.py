@@ -6,7 +6,7 @@ from numpy import int64
 
 from wrappers import game
 from wrappers.engines.fast.console import run_frame
-from wrappers.engines.fast.state import Record, compiled, inlined
+from wrappers.engines.fast.state import Record, compiled, inlined, never_inline
 from wrappers.game import End
 
 LONGEST_SCENE = 10_000  # frames; the bound keeps a game that has crashed from hanging its caller
@@ -54,6 +54,7 @@ def ending(console: Record, whole_game: bool) -> int:
 @compiled
 def play_frame(console: Record, cartridge: Record, screen: Record, buttons: int, whole_game: bool) -> int:
     """The stock environment's `step`. Returns an End."""
+    never_inline()
     ram, released = console.ram, int64(0)
     run_frame(console, cartridge, screen, buttons)
     end = ending(console, whole_game)

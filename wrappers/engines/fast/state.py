@@ -3,17 +3,28 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, types
+from numba.extending import intrinsic
 
 from wrappers.engines.palette import HEIGHT, WIDTH
 
 Record = Any  # one element of an array of the types below
 
-# Nothing here allocates, so reference counting is switched off.
-compiled = njit(nogil=True, _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-inlined = njit(
-    nogil=True, _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True
-)
+# Nothing here allocates, so reference counting is switched off. Nor does Python call these functions.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+compiled = njit(**_OPTIONS, forceinline=False)  # unless told, Numba inherits this from the caller
+inlined = njit(**_OPTIONS, forceinline=True)
+
+
+@intrinsic
+def never_inline(typing: Any) -> Any:
+    """Keeps the calling function whole. Copies of the large ones would multiply the compile time by five."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.function.attributes.add("noinline")
+
+    return types.none(), generate
+
 
 _PROCESSOR = "pc a x y sp nz carry status clock odd_cycle"
 _PICTURE_UNIT = (
