@@ -65,6 +65,10 @@ class Stage(NamedTuple):
         return f"{'L' * self.lost_levels}{self.world}-{self.level}"
 
     @property
+    def number(self) -> int:
+        return (self.world - 1) * 4 + self.level - 1
+
+    @property
     def area_number(self) -> int:
         """The game counts the walk into an entrance pipe as an area of its own."""
         worlds_with_walk = (1, 3) if self.lost_levels else (1, 2, 4, 7)
@@ -96,29 +100,29 @@ def parse_stages(text: str) -> tuple[Stage, ...]:
 
 
 def x_position(ram: np.ndarray) -> np.ndarray:
-    """Pixels from the left end of the area. Like the readers below, takes RAM of shape (..., 2048)."""
-    return ram[..., X_PAGE].astype(np.int32) * 256 + ram[..., X_PIXEL]
+    """Pixels from the left end of the area. Like the readers below, takes one console's RAM or a batch."""
+    return np.int32(ram.T[X_PAGE]) * 256 + ram.T[X_PIXEL]
 
 
 def y_position(ram: np.ndarray) -> np.ndarray:
     """Pixels from the top of the screen down to a point 32 above Mario's feet."""
-    return (ram[..., Y_PAGE].astype(np.int32) - 1) * 256 + ram[..., Y_PIXEL]
+    return (np.int32(ram.T[Y_PAGE]) - 1) * 256 + ram.T[Y_PIXEL]
 
 
 def area(ram: np.ndarray) -> np.ndarray:
     """Which map Mario is on, below AREAS. It changes at a pipe into a bonus room; AREA_NUMBER does not."""
-    return (ram[..., AREA_TYPE] & 3) * 32 + (ram[..., AREA_OFFSET] & 31)
+    return (ram.T[AREA_TYPE] & 3) * 32 + (ram.T[AREA_OFFSET] & 31)
 
 
 def stage_number(ram: np.ndarray) -> np.ndarray:
     """0 for 1-1, up to 31 for 8-4."""
-    return ram[..., WORLD] * 4 + ram[..., LEVEL]
+    return ram.T[WORLD] * 4 + ram.T[LEVEL]
 
 
 def has_footing(ram: np.ndarray) -> np.ndarray:
     """Whether Mario stands or swims, as opposed to being in mid-air."""
-    return (ram[..., FOOTING] == STANDING) | (ram[..., SWIMMING] != 0)
+    return (ram.T[FOOTING] == STANDING) | (ram.T[SWIMMING] != 0)
 
 
 def out_of_time(ram: np.ndarray) -> np.ndarray:
-    return ~ram[..., CLOCK : CLOCK + 3].any(axis=-1)
+    return (ram.T[CLOCK] | ram.T[CLOCK + 1] | ram.T[CLOCK + 2]) == 0

@@ -16,7 +16,7 @@ class Engine(Protocol):
 
     ram: np.ndarray  # (consoles, 2048) bytes
     pictures: np.ndarray  # (consoles, 240, 256) indices into palette.COLORS
-    state: np.ndarray  # (consoles,): copy an element out to take a snapshot, and back in to restore it
+    state: np.ndarray  # copy a row out to take a snapshot, and back in to restore it
 
     def boot(self, console: int, stage: Stage) -> None:
         """Leave one console as the stock environment's `reset()` does."""

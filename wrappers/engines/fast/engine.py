@@ -78,7 +78,7 @@ class FastEngine:
         self._rules = WHOLE_GAME if whole_game else STAGE
         self._screens = np.zeros(consoles, SCREEN)
         self._consoles, self._spares = np.zeros(consoles, CONSOLE), np.zeros(consoles, CONSOLE)
-        self.state = self._consoles.view(f"V{CONSOLE.itemsize}")  # as plain bytes, which NumPy copies faster
+        self.state = self._consoles.view(np.uint8).reshape(consoles, -1)
         self.ram = self._consoles["ram"]
         self.pictures = self._screens["pixels"]
 

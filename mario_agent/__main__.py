@@ -1,0 +1,3 @@
+from mario_agent.cli import main
+
+raise SystemExit(main())

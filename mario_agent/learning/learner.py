@@ -1,0 +1,102 @@
+"""What the algorithms share: a network, an optimizer and one gradient step."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mario_agent.config import Settings
+from mario_agent.learning.networks import Network
+from mario_agent.learning.replay import Replay, Window
+from mario_agent.learning.schedules import Clock, annealing
+
+
+class DivergedError(ArithmeticError):
+    pass
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+@torch.no_grad()
+def blend(target: Network, source: Network, share: float = 1.0) -> None:
+    """Move `target`'s weights this share of the way to `source`'s."""
+    torch._foreach_lerp_(list(target.parameters()), list(source.parameters()), share)
+
+
+class Learner(ABC):
+    def __init__(self, settings: Settings, network: Network, replay: Replay, random: np.random.Generator) -> None:
+        self.settings, self.network, self.replay, self.random = settings, network, replay, random
+        self.average = deepcopy(network).requires_grad_(False)  # the agent that is checked and saved
+        self.networks = {"online": network, "average": self.average}
+        self.parameters = list(network.parameters())
+        self.optimizer: torch.optim.Optimizer = (
+            torch.optim.Adam(self.parameters, eps=1e-5, fused=True)
+            if settings.optimizer == "adam"
+            else torch.optim.RMSprop(self.parameters)
+        )
+        self.counters: dict[str, float] = {}
+        # Several processes average their gradients here.
+        self.share_gradients: Callable[[list[Any]], None] = lambda parameters: None
+
+    @abstractmethod
+    def behavior(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
+        """The probability of each action while training, from the network's scores."""
+
+    @abstractmethod
+    def ready(self, window: Window) -> bool:
+        """Whether there is enough experience to learn from."""
+
+    @abstractmethod
+    def update(self, window: Window, clock: Clock) -> Tensor | None:
+        """One round's gradient steps. Returns their mean loss, if there were any."""
+
+    def learn(self, window: Window, clock: Clock) -> float | None:
+        settings = self.settings
+        self.optimizer.param_groups[0]["lr"] = settings.learning_rate * annealing(settings, clock)
+        loss = self.update(window, clock)
+        if loss is None:
+            return None
+        # The round's only wait for the device. The head's bias shows a bad last step, which no loss has seen.
+        value = float(loss + 0 * self.network.head.bias.detach().sum())
+        if not np.isfinite(value):
+            raise DivergedError(f"The loss became {value} at step {clock.steps:,}.")
+        blend(self.average, self.network, settings.round_size / max(settings.average_steps, settings.round_size))
+        return value
+
+    def descend(self, loss: Tensor) -> Tensor:
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.share_gradients(self.parameters)
+        if self.settings.max_grad_norm:
+            torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.max_grad_norm, foreach=True)
+        self.optimizer.step()
+        return loss.detach()
+
+    def state(self) -> dict[str, Any]:
+        optimizer = self.optimizer.state_dict()["state"]
+        return {
+            "networks": {name: dict(network.state_dict()) for name, network in self.networks.items()},
+            "optimizer": {str(index): values for index, values in optimizer.items()},
+            "counters": self.counters,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name, network in self.networks.items():
+            network.load_state_dict({key: torch.as_tensor(value) for key, value in state["networks"][name].items()})
+        optimizer = self.optimizer.state_dict()
+        for index, values in state["optimizer"].items():
+            # The fused optimizer needs its moments laid out in memory as the weights are.
+            like = self.parameters[int(index)].detach()
+            optimizer["state"][int(index)] = {
+                name: torch.as_tensor(value) if name == "step" else like.clone().copy_(torch.as_tensor(value))
+                for name, value in values.items()
+            }
+        self.optimizer.load_state_dict(optimizer)
+        self.counters = dict(state["counters"])

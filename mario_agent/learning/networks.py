@@ -1,0 +1,84 @@
+"""One network serves every algorithm: a trunk, then a head that scores the actions."""
+
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mario_agent.config import Settings
+
+Head = Literal["q", "dueling", "policy"]
+
+
+class PixelConv(nn.Conv2d):
+    """A first layer over values up to 255. Scaling its few weights is cheaper than scaling every pixel."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self._conv_forward(pixels, self.weight / 255, self.bias)
+
+
+class Network(nn.Module):
+    """The best action is the one with the highest score: its Q-value, or the policy's logit."""
+
+    def __init__(self, settings: Settings, observation_shape: tuple[int, ...], actions: int) -> None:
+        super().__init__()
+        self.observation_shape, self.actions = observation_shape, actions
+        self.kind: Head = "policy" if settings.algo == "ppo" else "dueling" if settings.dueling else "q"
+        self.low_precision = False
+
+        self.convolutions = nn.Sequential()
+        channels, *sides = observation_shape
+        for filters, size, stride in settings.convolutions:
+            layer = nn.Conv2d if len(self.convolutions) else PixelConv
+            self.convolutions.extend([layer(channels, filters, size, stride), nn.ReLU(inplace=True)])
+            channels, sides = filters, [(side - size) // stride + 1 for side in sides]
+
+        first, last = settings.hidden[0], settings.hidden[-1]
+        self.features = nn.Linear(channels * int(np.prod(sides)), first)
+        # A new jump needs A to be released first, and no picture shows whether it is down.
+        self.previous_action = nn.Embedding(actions, first) if settings.previous_action else None
+        self.dense = nn.Sequential(nn.LayerNorm(first) if settings.layer_norm else nn.Identity(), nn.ReLU())
+        for inputs, outputs in pairwise(settings.hidden):
+            self.dense.extend([nn.Linear(inputs, outputs), nn.ReLU()])
+        self.head = nn.Linear(last, actions + (self.kind != "q"))
+
+        for convolution in self.convolutions[::2].parameters():
+            if convolution.ndim > 1:
+                nn.init.kaiming_uniform_(convolution, nonlinearity="relu")
+        if self.previous_action:
+            nn.init.normal_(self.previous_action.weight, std=0.1)
+        if self.kind != "q":
+            nn.init.normal_(self.head.weight, std=0.01)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    def forward(self, observations: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
+        """Scores of shape (batch, actions), and the state's value, (batch,)."""
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False):
+            x = self.convolutions(observations.to(torch.bfloat16 if self.low_precision else torch.float32))
+            x = self.features(x.movedim(1, -1).flatten(1))
+        x = x.float()  # the gaps between Q-values are too small for bfloat16
+        if self.previous_action:
+            x = x + self.previous_action(previous_actions)
+        outputs = self.head(self.dense(x))
+        if self.kind == "q":
+            return outputs, outputs.amax(dim=1)
+        scores, value = outputs[:, :-1], outputs[:, -1]
+        if self.kind == "dueling":  # Wang et al., 2016
+            scores = scores + (value - scores.mean(dim=1))[:, None]
+        return scores, value
+
+    def tensors(self, *arrays: np.ndarray) -> list[Tensor]:
+        """Arrays on this network's device. Frames cross as bytes."""
+        return [torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda") for array in arrays]
+
+    @torch.inference_mode()
+    def predict(self, observations: np.ndarray, previous_actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`forward` from NumPy to NumPy."""
+        scores, value = self(*self.tensors(observations, previous_actions))
+        return scores.cpu().numpy(), value.cpu().numpy()

@@ -1,0 +1,32 @@
+"""Schedules depend on the run's horizon and on how far it has come, never on when it is told to stop."""
+
+import math
+from dataclasses import dataclass
+
+from mario_agent.config import Settings
+
+
+@dataclass(frozen=True)
+class Clock:
+    steps: int = 0
+    episodes: int = 0
+
+
+def annealing(settings: Settings, clock: Clock) -> float:
+    """1 for half a cycle, then falling to `anneal_to`. Each cycle is twice as long as the one before."""
+    steps, cycle = clock.steps + settings.schedule_start, settings.horizon
+    while steps >= cycle:
+        steps, cycle = steps - cycle, 2 * cycle
+    return settings.anneal_to + (1 - settings.anneal_to) * min(1.0, 2 * (1 - steps / cycle))
+
+
+def epsilon(settings: Settings, clock: Clock) -> float:
+    """The chance of a random action."""
+    match settings.epsilon_schedule:
+        case "linear":
+            left = max(0.0, 1 - (clock.steps + settings.schedule_start) / settings.horizon)
+        case "exponential":
+            left = math.exp(-clock.episodes / settings.epsilon_episodes)
+        case "inverse":
+            left = 1 / (clock.episodes + 1)
+    return settings.epsilon_final + (settings.epsilon - settings.epsilon_final) * left

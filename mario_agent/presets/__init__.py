@@ -1,0 +1,47 @@
+"""Named settings, config files, and the order in which they override each other."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from mario_agent.config import Settings
+from wrappers.errors import InputError, choose
+from wrappers.game import parse_stages
+
+_FOLDER = Path(__file__).parent
+PRESETS = {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+MANY_STAGES = 8
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """A TOML file's keys, which may be spelled with dashes as the flags are."""
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f'{path} is not valid TOML: {error}. Write lines like seed = 3 or stage = "1-1".') from None
+    return {key.replace("-", "_"): value for key, value in values.items()}
+
+
+def resolve(given: dict[str, Any], preset: str | None = None) -> Settings:
+    """`given` beats the preset, which beats the defaults for this kind of environment.
+
+    In a preset, a [ppo] or [dqn] table applies to that algorithm alone.
+    """
+    chosen = [read_config(choose("preset", preset, PRESETS))] if preset else []
+    wanted = {**(chosen[0] if chosen else {}), **given}
+    if wanted.get("env") not in (None, "None", "none"):
+        kinds = ["gymnasium"]
+    else:
+        many = not preset and len(parse_stages(str(wanted.get("stage", "1-1")))) >= MANY_STAGES
+        kinds = ["one-stage", "all-stages"] if many or preset == "all-stages" else ["one-stage"]
+    layers = [*(read_config(PRESETS[kind]) for kind in kinds), *chosen]
+    algo = next((layer["algo"] for layer in [given, *reversed(layers)] if "algo" in layer), "ddqn")
+    values: dict[str, Any] = {}
+    for layer in layers:
+        tables = {name: layer.pop(name, {}) for name in ("ppo", "dqn")}
+        values |= layer | tables["ppo" if algo == "ppo" else "dqn"]
+    return Settings(**values | given)

@@ -1,0 +1,2 @@
+Routes=dict
+def guide(*a,**k): return {},{}

@@ -1,0 +1,95 @@
+"""Files that are whole or absent, carry a format version, and hold no code."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from wrappers.errors import InputError
+
+FORMAT_VERSION = 1
+Tree = dict[str, Any]  # nested dicts whose leaves are arrays or JSON
+
+
+class DamagedError(InputError):
+    pass
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A name to write to. The file takes `path`'s place only once it is complete and on the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def check_version(version: int, path: Path) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, from a newer mario-agent. Upgrade to open it.")
+
+
+def save_tree(path: Path, kind: str, tree: Tree) -> None:
+    """As safetensors: arrays under their paths in the tree, and the rest as JSON in the header."""
+    arrays: dict[str, np.ndarray] = {}
+
+    def without_arrays(branch: Tree, prefix: str) -> Tree:
+        rest = {}
+        for name, value in branch.items():
+            value = value.detach().cpu().numpy() if hasattr(value, "detach") else value
+            if isinstance(value, np.ndarray):
+                arrays[prefix + name] = np.asarray(value, order="C")
+            else:
+                rest[name] = without_arrays(value, f"{prefix}{name}/") if isinstance(value, dict) else value
+        return rest
+
+    # One header entry, because safetensors writes several in no fixed order.
+    header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "tree": without_arrays(tree, "")})
+    with replacing(path) as partial:
+        try:
+            save_file(arrays, partial, {"mario-agent": header})
+        except SafetensorError as error:
+            raise OSError(f"Cannot write {path}: {error}") from None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns whatever goes wrong while making sense of a file into one clear error."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, SafetensorError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+        reason = str(error).partition("\n")[0]
+        raise DamagedError(f"{path} is damaged, or is not from mario-agent ({reason}). Use another copy.") from None
+
+
+def load_tree(path: Path, kind: str, arrays: bool = True) -> Tree:
+    with reading(path), safe_open(path, "np") as file:
+        header = json.loads(file.metadata()["mario-agent"])
+        check_version(header["version"], path)
+        if header["kind"] != kind:
+            raise ValueError(f"it holds {header['kind']}, not {kind}")
+        for key in file.keys() if arrays else ():
+            *branches, name = key.split("/")
+            branch = header["tree"]
+            for step in branches:
+                branch = branch[step]
+            branch[name] = file.get_tensor(key)
+        return header["tree"]

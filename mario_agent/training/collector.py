@@ -1,0 +1,87 @@
+"""Plays the training games and writes what happens into the replay."""
+
+from copy import deepcopy
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mario_agent.agent import Envs, make_envs
+from mario_agent.config import Settings
+from mario_agent.learning.learner import Learner
+from mario_agent.learning.schedules import Clock
+from mario_agent.routes import Routes, guide
+from mario_agent.stepping import Episode, Stepper
+from mario_agent.training.curriculum import Curriculum
+from wrappers.env import MarioVectorEnv
+
+
+def make_training_envs(
+    settings: Settings, routes: Routes, threads: int, rom: Path | None
+) -> tuple[Envs, Curriculum | None]:
+    quiet = {} if settings.noise else {"sticky": 0, "max_idle_frames": 0}
+    options = settings.model_dump(include={"engine", "patience", "end_rewards"}) | quiet | {"rom": rom}
+    trails, on_route = guide(settings, routes, **options)
+    envs = make_envs(settings, settings.num_envs, threads=threads, trails=trails, **options)
+    return envs, Curriculum(envs, settings, on_route) if isinstance(envs, MarioVectorEnv) else None
+
+
+class Collector:
+    """Has its own copy of the network, so that the learner can change the original meanwhile."""
+
+    def __init__(self, envs: Envs, curriculum: Curriculum | None, learner: Learner, seed: int) -> None:
+        self.envs, self._curriculum, self._learner = envs, curriculum, learner
+        self.network = deepcopy(learner.network).requires_grad_(False) if learner.settings.overlap else learner.network
+        self._random = np.random.default_rng([seed, 1])
+        self._stepper = Stepper(envs, envs.reset(seed=seed)[0])
+        self.exploration = 0.0  # the chance of an action other than the best, in the last step
+        learner.replay.begin(self._stepper.observations)
+
+    def collect(self, clock: Clock) -> list[Episode]:
+        """One round. Returns the whole episodes that ended in it."""
+
+        def explore(observations: np.ndarray, previous: np.ndarray) -> dict[str, np.ndarray]:
+            scores, values = self.network.predict(observations, previous)
+            chances = self._learner.behavior(scores, clock)
+            bounds = chances.cumsum(axis=1)
+            actions = (bounds > self._random.random((len(bounds), 1)) * bounds[:, -1:]).argmax(axis=1)
+            self.exploration = 1 - float(chances.max(axis=1).mean())
+            log_probabilities = np.log(chances[np.arange(len(actions)), actions])
+            return {"action": actions, "log_probability": log_probabilities, "value": values}
+
+        episodes: list[Episode] = []
+        for step in islice(self._stepper.play(explore), self._learner.settings.rollout):
+            self._learner.replay.add(step.observations, step.info.get("final_obs"), **step.transition)
+            episodes += self._curriculum.observe(step) if self._curriculum else step.ended.values()
+        return episodes
+
+    def state(self) -> dict[str, Any]:
+        state: dict[str, Any] = {"random": self._random.bit_generator.state}
+        if games := self._portable_games():
+            envs, curriculum = games
+            state["games"] = {
+                "snapshot": envs.snapshot(),
+                "random": envs.np_random.bit_generator.state,
+                "curriculum": curriculum.state(),
+                "totals": self._stepper.totals,
+            }
+        return state
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Call after the replay is restored. Games that could not be saved start new episodes."""
+        self._random.bit_generator.state = state["random"]
+        if "games" in state and (games := self._portable_games()):
+            (envs, curriculum), saved = games, state["games"]
+            envs.restore(slice(None), saved["snapshot"])
+            envs.np_random.bit_generator.state = saved["random"]
+            curriculum.restore(saved["curriculum"])
+            self._stepper.observations, self._stepper.totals[:] = envs.stack.frames.copy("K"), saved["totals"]
+        else:
+            self._learner.replay.begin(self._stepper.observations)
+
+    def _portable_games(self) -> tuple[MarioVectorEnv, Curriculum] | None:
+        """Only the fast engine's state is plain arrays."""
+        if isinstance(self.envs, MarioVectorEnv) and self._curriculum and self._learner.settings.engine == "fast":
+            return self.envs, self._curriculum
+        return None

@@ -1,0 +1,1 @@
+"""Ways to look at an agent: a window, videos and reports."""

@@ -1,0 +1,106 @@
+"""How far each game has come, in pixels, read from RAM. Reward and stuck detection both rest on it.
+
+Progress is normally new ground to the right, kept apart for each area. In a maze that would pay
+for the wrong corridor, so a stage may have a trail: then only moving along the trail counts.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from wrappers import game
+
+LEAP = 64  # pixels; a longer move within one step is a pipe, or a maze sending Mario back
+BONUS = 32  # what a pipe forward is worth, or a hidden block on a trail
+SPACING = 8  # between a trail's points
+SAME_FLOOR = 24
+LOOK_AHEAD = 320  # along the trail
+STRAYED = 176  # from the last point reached
+
+PLACE = [("area", np.int32), ("x", np.int32), ("floor", np.int32)]
+TRAIL_POINT = np.dtype([*PLACE, ("coins", np.int32), ("along", np.int32)])
+_STATE = np.dtype([*PLACE, ("distance", np.int32), ("point", np.int32), ("best", np.int16, game.AREAS)])
+
+
+def make_trail(ram: np.ndarray) -> np.ndarray:
+    """Points on the floors that a route stands on, from its RAM at each step. A jump takes its landing's floor."""
+    ram = ram[game.has_footing(ram)]
+    stops = zip(game.area(ram), game.x_position(ram), game.y_position(ram), ram[:, game.COINS], strict=True)
+    points = [(*map(int, next(stops)), 0)]
+    for area, x, floor, coins in (map(int, stop) for stop in stops):
+        last_area, last_x, last_floor, last_coins, along = points[-1]
+        if area != last_area or abs(x - last_x) > STRAYED + LEAP:
+            points.append((area, x, floor, coins, along + BONUS))
+        elif abs(x - last_x) >= SPACING or abs(floor - last_floor) > SAME_FLOOR or coins != last_coins:
+            along += BONUS * (coins != last_coins) + max(last_floor - floor, 0) // 2
+            for place in np.linspace(last_x, x, max(abs(x - last_x) // SPACING, 1) + 1)[1:].astype(int):
+                points.append((area, place, floor, coins, along + max(abs(place - last_x), 1)))
+    return np.array(points, TRAIL_POINT)
+
+
+class Progress:
+    def __init__(self, games: int, trails: Sequence[np.ndarray | None]) -> None:
+        """`trails` has an entry for each stage of the mix."""
+        self._games = np.zeros(games, _STATE)
+        self.state = self._games.view(np.uint8).reshape(games, -1)
+        self.distance, self.area, self.x = self._games["distance"], self._games["area"], self._games["x"]
+        present = [np.zeros(0, TRAIL_POINT) if trail is None else trail for trail in trails]
+        self._points = np.concatenate(present)
+        self._first_point = np.cumsum([0, *map(len, present)])
+
+    def begin(self, index: int, ram: np.ndarray) -> None:
+        area, x, best = game.area(ram), game.x_position(ram), np.zeros(game.AREAS)
+        best[area] = x
+        self._games[index] = (area, x, game.y_position(ram), 0, 0, best)
+
+    def update(self, ram: np.ndarray, games: np.ndarray, stages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels that each game gained, and whether it has left its trail for good."""
+        return _update(self._games, ram, games, stages, self._points, self._first_point)
+
+
+_area, _x_position, _y_position, _has_footing = map(
+    njit, (game.area, game.x_position, game.y_position, game.has_footing)
+)
+
+
+@njit(cache=True, boundscheck=True)
+def _update(
+    states: np.ndarray, rams: np.ndarray, games: np.ndarray, stages: np.ndarray,
+    points: np.ndarray, first_point: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    gained, lost = np.zeros(len(states), np.int32), np.zeros(len(states), np.bool_)
+    for index in games:
+        state, ram = states[index], rams[index]
+        area, x = _area(ram), _x_position(ram)
+        leapt = area != state.area or abs(x - state.x) > LEAP
+        state.area, state.x = area, x
+        if _has_footing(ram):
+            state.floor = _y_position(ram)
+        trail = points[first_point[stages[index]] : first_point[stages[index] + 1]]
+        if len(trail):
+            gained[index], lost[index] = _follow_trail(state, ram, trail)
+        elif x > state.best[area]:
+            gained[index] = BONUS if leapt else x - state.best[area]
+            state.best[area] = x
+        state.distance += gained[index]
+    return gained, lost
+
+
+@njit(cache=True, boundscheck=True)
+def _follow_trail(state: Any, ram: np.ndarray, trail: np.ndarray) -> tuple[int, bool]:
+    before = trail[state.point].along
+    nearest = SPACING + 1
+    for index in range(state.point, len(trail)):
+        point = trail[index]
+        if point.along > before + LOOK_AHEAD:
+            break
+        on_floor = ram[game.SWIMMING] or abs(point.floor - state.floor) <= SAME_FLOOR
+        if on_floor and point.area == state.area and ram[game.COINS] >= point.coins:
+            gap = abs(point.x - state.x)
+            if gap <= SPACING and (gap < nearest or point.coins > trail[state.point].coins):
+                state.point, nearest = index, gap
+    reached = trail[state.point]
+    strayed = _has_footing(ram) and (reached.area != state.area or abs(reached.x - state.x) > STRAYED)
+    return reached.along - before, strayed or ram[game.MAZE_RIGHT_TURNS] != ram[game.MAZE_TURNS]
