@@ -24,8 +24,8 @@ def _checked_stages(text: str) -> str:
 Stages = Annotated[str, AfterValidator(_checked_stages)]
 
 
-def setting(default: Any, description: str) -> Any:
-    return Field(default, description=description)
+def setting(default: Any, description: str, **command_line: Any) -> Any:
+    return Field(default, description=description, json_schema_extra=command_line)
 
 
 class Options(BaseModel):
@@ -41,9 +41,9 @@ class Options(BaseModel):
 class Goal(Options):
     """What to train, and when to stop"""
 
-    stage: Stages = setting("1-1", "a stage such as 1-1, a list such as 1-1,4-2, or all")
+    stage: Stages = setting("1-1", "a stage such as 1-1, a list such as 1-1,4-2, or all", metavar="STAGES")
     algo: Literal["ddqn", "dqn", "ppo"] = setting("ddqn", "Double DQN, DQN or PPO")
-    env: str | None = setting(None, "a Gymnasium environment with discrete actions, in place of Mario")
+    env: str | None = setting(None, "a Gymnasium environment with discrete actions, in place of Mario", metavar="ID")
     seed: Whole = setting(0, "seeds the network, the games and exploration")
     steps: Count | None = setting(None, "stop when the run has taken this many agent steps in all")
     target_clear_rate: Share | None = setting(0.95, "stop once fresh episodes confirm this; None for never")
@@ -67,7 +67,7 @@ class Game(Options):
     patience: Count = setting(50, "steps without progress before an episode ends as stuck")
     end_rewards: bool = setting(True, "add 1 at the flag, and -1 at a death or when stuck")
     route_starts: Share = setting(0.0, "share of episodes that begin on a route found by search")
-    routes: bool = setting(False, "search for routes, and measure progress through mazes along them")
+    routes: bool = setting(True, "search for routes, and measure progress through mazes along them")
     retry_starts: Share = setting(0.5, "share of episodes that begin shortly before a recent failure")
     practice_steps: Count = setting(64, "length of an episode that begins in mid-stage")
 
@@ -137,6 +137,7 @@ class Bookkeeping(Options):
     """Checks and saves"""
 
     check_every: Count = setting(32_000, "steps between checks of the agent; later, a tenth of the run so far")
+    check_episodes: Count = setting(16, "episodes of each stage in a check")
     solved_streak: Count | None = setting(None, "stop at this many training clears in a row, not at a clear rate")
     save_every: Positive = setting(30, "seconds between checkpoints")
     print_episodes: bool = setting(False, "print each episode's reward")

@@ -59,17 +59,16 @@ def evaluate(
     purpose: Purpose = Purpose.TEST,
     cores: int = 1,
     batch: int = BATCH,
-    give_up: Callable[[list[Episode]], bool] = lambda finished: False,
+    stop: Callable[[], bool] = lambda: False,
     **options: Any,
 ) -> list[Episode]:
     """Play `episodes` of each stage. There is no stuck rule unless `options` has one: the game's clock ends them.
 
-    Once `give_up` says yes to the episodes finished so far, the result is empty.
+    If `stop` cuts it short, the result is empty.
     """
     stage = stage or agent.settings.stage
     stages = 1 if agent.settings.env else len(parse_stages(stage))
     plan = np.repeat(np.arange(stages), episodes)
-    finished: list[Episode] = []
     stopping = False
 
     def play_batch(first: int) -> list[Episode]:
@@ -88,8 +87,7 @@ def evaluate(
         for step in Stepper(envs, observations).play(greedy):
             pressed.append(step.info.get("buttons"))
             results |= step.ended
-            finished.extend(step.ended.values())
-            if stopping or give_up(finished):
+            if stopping or stop():
                 break
         if isinstance(envs, MarioVectorEnv):
             frames = np.stack(pressed, axis=1)
@@ -105,4 +103,4 @@ def evaluate(
         finally:
             stopping = True  # on Ctrl-C, so that the other threads end too
     torch.set_num_threads(torch_threads)
-    return [] if give_up(finished) else played
+    return [] if stop() else played

@@ -34,6 +34,7 @@ class Episode:
     area: int  # where it ended
     x: int
     y: int
+    stages_cleared: int  # in a whole game
     buttons: bytes = b""  # one for each frame, if they were recorded
 
 
@@ -65,6 +66,6 @@ class Stepper:
     def _finish(self, index: int, info: dict[str, Any]) -> Episode:
         steps, reward = self.totals[:, index]
         self.totals[:, index] = 0
-        end, distance, area, x, y = (int(info[key][index]) for key in ("end", "distance", "area", "x", "y"))
+        facts = {key: int(info[key][index]) for key in ("end", "distance", "area", "x", "y", "stages_cleared")}
         stage = str(self.envs.stages[info["stage"][index]])
-        return Episode(stage, end, int(steps), float(reward), distance, area, x, y)
+        return Episode(stage, steps=int(steps), reward=float(reward), **facts)  # type: ignore[arg-type]

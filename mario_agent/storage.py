@@ -18,7 +18,9 @@ Tree = dict[str, Any]  # nested dicts whose leaves are arrays or JSON
 
 
 class DamagedError(InputError):
-    pass
+    def __init__(self, path: Path, reason: str, fix: str = "Use another copy.") -> None:
+        super().__init__(f"{path} is damaged, or is not from mario-agent ({reason}). {fix}")
+        self.path = path
 
 
 @contextmanager
@@ -76,8 +78,7 @@ def reading(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except (OSError, SafetensorError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
-        reason = str(error).partition("\n")[0]
-        raise DamagedError(f"{path} is damaged, or is not from mario-agent ({reason}). Use another copy.") from None
+        raise DamagedError(path, str(error).partition("\n")[0]) from None
 
 
 def load_tree(path: Path, kind: str, arrays: bool = True) -> Tree:

@@ -65,7 +65,7 @@ class MarioVectorEnv(VectorEnv):
                 "num_envs, threads and frame_skip start at 1, max_idle_frames at 0, and sticky is in [0, 1)."
             )
         self.stages = game.parse_stages(stage)
-        self.num_envs = num_envs
+        self.num_envs, self.frame_skip = num_envs, frame_skip
         self.buttons = np.array(choose("action set", actions, ACTION_SETS), np.uint8)
         self._view = choose("view", view, VIEWS)
         self.engine = make_engine(engine, num_envs, self.stages[0].lost_levels, rom, whole_game)
@@ -78,6 +78,7 @@ class MarioVectorEnv(VectorEnv):
         self.previous_action = np.zeros(num_envs, np.int64)
         self.idle_frames = np.zeros(num_envs, np.int64)  # with which the episode began
         self.playing = np.zeros(num_envs, bool)
+        self._flags = np.zeros(num_envs, np.int64)  # passed so far, in a whole game
         self._steps = np.zeros(num_envs, np.int64)
         self.step_limit = np.zeros(num_envs, np.int64)  # 0 for none
         self._state = {
@@ -89,6 +90,7 @@ class MarioVectorEnv(VectorEnv):
             "stage": self.stage,
             "previous_action": self.previous_action,
             "idle_frames": self.idle_frames,
+            "flags": self._flags,
             "steps": self._steps,
             "step_limit": self.step_limit,
         }
@@ -141,6 +143,7 @@ class MarioVectorEnv(VectorEnv):
         ended = ends.nonzero()[0]
         if len(ended):
             info["y"] = game.y_position(self.engine.ram)
+            info["stages_cleared"] = self._flags + (ends == End.FLAG.value)
             info["final_obs"], info["_final_obs"] = np.full(self.num_envs, None), ends != 0
             self.playing[ended] = False
             for index in ended:
@@ -152,17 +155,19 @@ class MarioVectorEnv(VectorEnv):
 
     def play(self, games: np.ndarray, buttons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A step without its noise or its reset: exactly these buttons, (num_envs, frames). Rewards and Ends."""
-        ends = np.zeros(self.num_envs, np.int8)
+        ends, ram = np.zeros(self.num_envs, np.int8), self.engine.ram
+        number_before = game.stage_number(ram)
         shares = [games[thread :: self._threads] for thread in range(min(self._threads, len(games)))]
         others = [self._pool.submit(self._emulate, share.copy(), buttons, ends) for share in shares[1:]]
         self._emulate(shares[0].copy(), buttons, ends)
         for other in others:
             other.result()
 
-        ram = self.engine.ram
         gained, lost = self.progress.update(ram, games, self.stage)
         lost |= self._stuck.update(ram, gained)
-        if not self._whole_game:  # a warp zone leads away from this stage's flag
+        if self._whole_game:  # the stage after is reached by a flag, and any other by a warp zone
+            self._flags += game.stage_number(ram) == number_before + 1
+        else:  # a warp zone leads away from this stage's flag
             lost |= game.stage_number(ram) != self._stage_numbers[self.stage]
         self._steps += 1
         limited = self._steps == self.step_limit
@@ -191,7 +196,7 @@ class MarioVectorEnv(VectorEnv):
         """A stage after 0, 1, 2... idle frames. The first call for a stage overwrites game `index`."""
         if stage not in self._starts:
             games, nothing = np.array([index]), np.zeros((self.num_envs, 1), np.uint8)
-            for values in (self.sticky.state, self._stuck.state, self.previous_action, self._steps):
+            for values in (self.sticky.state, self._stuck.state, self.previous_action, self._flags, self._steps):
                 values[index] = 0
             self.stage[index], self.step_limit[index] = stage, self._max_steps or 0
             self.engine.boot(index, self.stages[stage])

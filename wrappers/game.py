@@ -126,3 +126,8 @@ def has_footing(ram: np.ndarray) -> np.ndarray:
 
 def out_of_time(ram: np.ndarray) -> np.ndarray:
     return (ram.T[CLOCK] | ram.T[CLOCK + 1] | ram.T[CLOCK + 2]) == 0
+
+
+def took_wrong_turn(ram: np.ndarray) -> np.ndarray:
+    """A maze in several parts keeps score, and sends Mario back only after the last."""
+    return ram.T[MAZE_RIGHT_TURNS] != ram.T[MAZE_TURNS]

@@ -60,8 +60,8 @@ class Progress:
         return _update(self._games, ram, games, stages, self._points, self._first_point)
 
 
-_area, _x_position, _y_position, _has_footing = map(
-    njit, (game.area, game.x_position, game.y_position, game.has_footing)
+_area, _x_position, _y_position, _has_footing, _took_wrong_turn = map(
+    njit, (game.area, game.x_position, game.y_position, game.has_footing, game.took_wrong_turn)
 )
 
 
@@ -103,4 +103,4 @@ def _follow_trail(state: Any, ram: np.ndarray, trail: np.ndarray) -> tuple[int, 
                 state.point, nearest = index, gap
     reached = trail[state.point]
     strayed = _has_footing(ram) and (reached.area != state.area or abs(reached.x - state.x) > STRAYED)
-    return reached.along - before, strayed or ram[game.MAZE_RIGHT_TURNS] != ram[game.MAZE_TURNS]
+    return reached.along - before, strayed or _took_wrong_turn(ram)

@@ -102,7 +102,7 @@ class TaskVectorEnv(SyncVectorEnv):
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = super().step(actions)
         zeros = np.zeros(self.num_envs, np.int64)
-        info |= dict.fromkeys(("stage", "distance", "area", "x", "y"), zeros)
+        info |= dict.fromkeys(("stage", "distance", "area", "x", "y", "stages_cleared"), zeros)
         info["end"] = info.get("final_info", {}).get("end", zeros) * self.playing
         if not self._autoreset:
             self.playing &= ~(terminated | truncated)

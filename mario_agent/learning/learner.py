@@ -66,7 +66,10 @@ class Learner(ABC):
         # The round's only wait for the device. The head's bias shows a bad last step, which no loss has seen.
         value = float(loss + 0 * self.network.head.bias.detach().sum())
         if not np.isfinite(value):
-            raise DivergedError(f"The loss became {value} at step {clock.steps:,}.")
+            raise DivergedError(
+                f"The loss became {value} at step {clock.steps:,}. The saved weights are from before that: "
+                "start from them with --init and a lower --learning-rate."
+            )
         blend(self.average, self.network, settings.round_size / max(settings.average_steps, settings.round_size))
         return value
 

@@ -12,12 +12,18 @@ class Clock:
     episodes: int = 0
 
 
+def cycle(settings: Settings, clock: Clock) -> tuple[int, int]:
+    """The length of the current cycle, and the steps left in it. Each is twice as long as the one before."""
+    steps, length = clock.steps + settings.schedule_start, settings.horizon
+    while steps >= length:
+        steps, length = steps - length, 2 * length
+    return length, length - steps
+
+
 def annealing(settings: Settings, clock: Clock) -> float:
-    """1 for half a cycle, then falling to `anneal_to`. Each cycle is twice as long as the one before."""
-    steps, cycle = clock.steps + settings.schedule_start, settings.horizon
-    while steps >= cycle:
-        steps, cycle = steps - cycle, 2 * cycle
-    return settings.anneal_to + (1 - settings.anneal_to) * min(1.0, 2 * (1 - steps / cycle))
+    """1 for half a cycle, then falling to `anneal_to`."""
+    length, left = cycle(settings, clock)
+    return settings.anneal_to + (1 - settings.anneal_to) * min(1.0, 2 * left / length)
 
 
 def epsilon(settings: Settings, clock: Clock) -> float:

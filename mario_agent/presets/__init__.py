@@ -26,18 +26,18 @@ def read_config(path: Path) -> dict[str, Any]:
     return {key.replace("-", "_"): value for key, value in values.items()}
 
 
-def resolve(given: dict[str, Any], preset: str | None = None) -> Settings:
-    """`given` beats the preset, which beats the defaults for this kind of environment.
+def resolve(given: dict[str, Any], preset: str | None = None, inherited: dict[str, Any] | None = None) -> Settings:
+    """`given` beats the preset, which beats what is `inherited` from the weights that a run starts with.
 
-    In a preset, a [ppo] or [dqn] table applies to that algorithm alone.
+    Beneath them all lie the defaults for this kind of environment. In a preset, a [ppo] or [dqn] table applies to that algorithm alone.
     """
-    chosen = [read_config(choose("preset", preset, PRESETS))] if preset else []
-    wanted = {**(chosen[0] if chosen else {}), **given}
+    chosen = [dict(inherited or {}), read_config(choose("preset", preset, PRESETS)) if preset else {}]
+    wanted = chosen[0] | chosen[1] | given
     if wanted.get("env") not in (None, "None", "none"):
         kinds = ["gymnasium"]
     else:
         many = not preset and len(parse_stages(str(wanted.get("stage", "1-1")))) >= MANY_STAGES
-        kinds = ["one-stage", "all-stages"] if many or preset == "all-stages" else ["one-stage"]
+        kinds = ["one-stage", "all-stages"] if many else ["one-stage"]
     layers = [*(read_config(PRESETS[kind]) for kind in kinds), *chosen]
     algo = next((layer["algo"] for layer in [given, *reversed(layers)] if "algo" in layer), "ddqn")
     values: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """Plays the training games and writes what happens into the replay."""
 
 from copy import deepcopy
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from mario_agent.agent import Envs, make_envs
 from mario_agent.config import Settings
 from mario_agent.learning.learner import Learner
 from mario_agent.learning.schedules import Clock
-from mario_agent.routes import Routes, guide
+from mario_agent.routes import Routes, maze_trails, starts_along
 from mario_agent.stepping import Episode, Stepper
 from mario_agent.training.curriculum import Curriculum
 from wrappers.env import MarioVectorEnv
@@ -22,9 +23,16 @@ def make_training_envs(
 ) -> tuple[Envs, Curriculum | None]:
     quiet = {} if settings.noise else {"sticky": 0, "max_idle_frames": 0}
     options = settings.model_dump(include={"engine", "patience", "end_rewards"}) | quiet | {"rom": rom}
-    trails, on_route = guide(settings, routes, **options)
-    envs = make_envs(settings, settings.num_envs, threads=threads, trails=trails, **options)
-    return envs, Curriculum(envs, settings, on_route) if isinstance(envs, MarioVectorEnv) else None
+    make = partial(make_envs, settings, trails=maze_trails(routes, rom), **options)
+    envs = make(num_envs=settings.num_envs, threads=threads)
+    if not isinstance(envs, MarioVectorEnv):
+        return envs, None
+    on_route = {
+        index: starts_along(routes[stage], index, make)
+        for index, stage in enumerate(envs.stages)
+        if stage in routes and settings.route_starts
+    }
+    return envs, Curriculum(envs, settings, on_route)
 
 
 class Collector:

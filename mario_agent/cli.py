@@ -1,0 +1,97 @@
+"""The command line. Flags come from the commands' option classes, which also validate them."""
+
+import argparse
+import json
+import sys
+import typing
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any, NoReturn
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from mario_agent.commands import evaluate, play, report, solve, train
+from mario_agent.config import Options
+from wrappers.errors import InputError, choose, suggestion
+
+COMMANDS = {"train": train, "play": play, "evaluate": evaluate, "solve": solve, "report": report}
+DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See --help.")
+
+
+def flag(name: str) -> str:
+    return "--" + name.removeprefix("as_").replace("_", "-")  # pydantic has taken the name "json"
+
+
+def _argument(name: str, field: FieldInfo) -> tuple[str, dict[str, Any]]:
+    """A field may hold argparse's own options in `json_schema_extra`."""
+    extra: Any = field.json_schema_extra or {}
+    options: dict[str, Any] = {"help": field.description}
+    if field.annotation is bool:
+        options["action"] = argparse.BooleanOptionalAction if field.default else "store_true"
+    elif typing.get_origin(field.annotation) is typing.Literal:
+        options["metavar"] = "|".join(typing.get_args(field.annotation))
+    elif typing.get_origin(field.annotation) is tuple:
+        options |= {"type": json.loads, "metavar": "[...]"}
+    else:
+        options["metavar"] = "N" if isinstance(field.default, int | float) or "int" in str(field.annotation) else "X"
+    if field.default is not None and field.default is not False and not field.is_required():
+        options["help"] += f" ({json.dumps(field.default, default=str).strip('"')})"
+    options |= extra
+    return (name, options) if options.pop("positional", False) else (flag(name), options | {"dest": name})
+
+
+def make_parser(name: str, command: ModuleType) -> Parser:
+    parser = Parser(f"mario-agent {name}", description=command.__doc__, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+    group: type[Options]
+    for group in command.GROUPS:
+        section = parser.add_argument_group(group.__doc__)
+        for key, field in group.model_fields.items():
+            spelling, options = _argument(key, field)
+            section.add_argument(spelling, **options)
+    return parser
+
+
+def _explain(error: ValidationError, known: list[str]) -> str:
+    problem = error.errors()[0]
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "value_error":
+        return message
+    key = str(problem["loc"][0])
+    if problem["type"] == "extra_forbidden":
+        return f"There is no setting {key!r}.{suggestion(key, known)}"
+    return f"{flag(key)} cannot be {problem['input']!r}: {message[0].lower()}{message[1:]}."
+
+
+def _run(arguments: Sequence[str]) -> dict[str, Any]:
+    if not arguments or arguments[0] in ("-h", "--help"):
+        print("usage: mario-agent COMMAND [--help]\n")
+        print("\n".join(f"  {name:10}{command.__doc__}" for name, command in COMMANDS.items()))
+        return {}
+    command = choose("command", arguments[0], COMMANDS)
+    known = [key for group in command.GROUPS for key in group.model_fields]
+    flags, unknown = make_parser(arguments[0], command).parse_known_args(arguments[1:])
+    if unknown:
+        word = unknown[0].partition("=")[0]
+        raise InputError(f"{word} is not understood.{suggestion(word, map(flag, known))} See --help.")
+    try:
+        return command.run(vars(flags))
+    except ValidationError as error:
+        raise InputError(_explain(error, known)) from None
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        result = _run(sys.argv[1:] if arguments is None else arguments)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except (InputError, ArithmeticError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+    return INTERRUPTED if result.get("interrupted") else DONE
