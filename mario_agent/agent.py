@@ -47,6 +47,10 @@ class Agent:
         self.scores = np.zeros(self.network.actions, np.float32)  # of the last decision
         self._begun = False
 
+    def twin(self) -> Self:
+        """The same agent, for another game at the same time."""
+        return type(self)(self.network, self.settings, self.notes)
+
     def act(self, screen: np.ndarray, ram: np.ndarray) -> int:
         """A controller byte, from nes-py's RGB screen. RAM only places the camera."""
         view = VIEWS[self.settings.view]
@@ -76,5 +80,7 @@ class Agent:
         with reading(path):
             settings = Settings(**tree["settings"])
             network = Network(settings, tuple(tree["observation_shape"]), tree["actions"])
-            network.load_state_dict({name: torch.from_numpy(array) for name, array in tree["network"].items()})
+            network.load_state_dict(
+                {name: torch.from_numpy(array) for name, array in tree["network"].items()}
+            )
             return cls(network.to(place).requires_grad_(False), settings, tree["notes"])

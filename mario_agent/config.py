@@ -43,7 +43,9 @@ class Goal(Options):
 
     stage: Stages = setting("1-1", "a stage such as 1-1, a list such as 1-1,4-2, or all", metavar="STAGES")
     algo: Literal["ddqn", "dqn", "ppo"] = setting("ddqn", "Double DQN, DQN or PPO")
-    env: str | None = setting(None, "a Gymnasium environment with discrete actions, in place of Mario", metavar="ID")
+    env: str | None = setting(
+        None, "a Gymnasium environment with discrete actions, in place of Mario", metavar="ID"
+    )
     seed: Whole = setting(0, "seeds the network, the games and exploration")
     steps: Count | None = setting(None, "stop when the run has taken this many agent steps in all")
     target_clear_rate: Share | None = setting(0.95, "stop once fresh episodes confirm this; None for never")
@@ -65,7 +67,7 @@ class Game(Options):
     frame_skip: Annotated[int, Field(ge=1, le=16)] = setting(4, "frames for which each action is held")
     noise: bool = setting(True, "train with the test's idle frames and sticky buttons")
     patience: Count = setting(50, "steps without progress before an episode ends as stuck")
-    end_rewards: bool = setting(True, "add 1 at the flag, and -1 at a death or when stuck")
+    end_reward: NonNegative = setting(1.0, "added at the flag, and taken off at a death or when stuck")
     route_starts: Share = setting(0.0, "share of episodes that begin on a route found by search")
     routes: bool = setting(True, "search for routes, and measure progress through mazes along them")
     retry_starts: Share = setting(0.5, "share of episodes that begin shortly before a recent failure")
@@ -136,9 +138,13 @@ class PolicyGradient(Options):
 class Bookkeeping(Options):
     """Checks and saves"""
 
-    check_every: Count = setting(32_000, "steps between checks of the agent; later, a tenth of the run so far")
+    check_every: Count = setting(
+        32_000, "steps between checks of the agent; later, a tenth of the run so far"
+    )
     check_episodes: Count = setting(16, "episodes of each stage in a check")
-    solved_streak: Count | None = setting(None, "stop at this many training clears in a row, not at a clear rate")
+    solved_streak: Count | None = setting(
+        None, "stop at this many training clears in a row, not at a clear rate"
+    )
     save_every: Positive = setting(30, "seconds between checkpoints")
     print_episodes: bool = setting(False, "print each episode's reward")
     report: bool = setting(True, "write report.html when training ends")
@@ -160,7 +166,9 @@ class Settings(Bookkeeping, PolicyGradient, QLearning, Learning, Architecture, G
         for _, size, stride in self.convolutions:
             side = (side - size) // stride + 1
             if side < 1:
-                raise ValueError("These convolutions leave nothing of an 84x84 frame. Use fewer or smaller ones.")
+                raise ValueError(
+                    "These convolutions leave nothing of an 84x84 frame. Use fewer or smaller ones."
+                )
         return self
 
     @property

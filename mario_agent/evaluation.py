@@ -23,7 +23,9 @@ def wilson_interval(clears: int, episodes: int) -> tuple[float, float]:
     """The 95% interval for a clear rate (Wilson, 1927)."""
     center = clears + Z_95**2 / 2
     spread = Z_95 * math.sqrt(clears * (episodes - clears) / episodes + Z_95**2 / 4)
-    return max((center - spread) / (episodes + Z_95**2), 0.0), min((center + spread) / (episodes + Z_95**2), 1.0)
+    return max((center - spread) / (episodes + Z_95**2), 0.0), min(
+        (center + spread) / (episodes + Z_95**2), 1.0
+    )
 
 
 def count_clears(episodes: Iterable[Episode]) -> int:
@@ -73,7 +75,9 @@ def evaluate(
 
     def play_batch(first: int) -> list[Episode]:
         todo = plan[first : first + batch]
-        envs = make_envs(agent.settings, len(todo), autoreset=False, stage=stage, **{"patience": None, **options})
+        envs = make_envs(
+            agent.settings, len(todo), autoreset=False, stage=stage, **{"patience": None, **options}
+        )
         if isinstance(envs, MarioVectorEnv):
             envs.next_start = lambda index: envs.stage_start(index, int(todo[index]))
 
@@ -92,14 +96,18 @@ def evaluate(
         if isinstance(envs, MarioVectorEnv):
             frames = np.stack(pressed, axis=1)
             for index, episode in results.items():
-                episode.buttons = bytes(int(envs.idle_frames[index])) + frames[index, : episode.steps].tobytes()
+                episode.buttons = (
+                    bytes(int(envs.idle_frames[index])) + frames[index, : episode.steps].tobytes()
+                )
         envs.close()
         return [results[index] for index in sorted(results)]
 
     torch_threads = torch.get_num_threads()
     with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         try:
-            played = [episode for part in pool.map(play_batch, range(0, len(plan), batch)) for episode in part]
+            played = [
+                episode for part in pool.map(play_batch, range(0, len(plan), batch)) for episode in part
+            ]
         finally:
             stopping = True  # on Ctrl-C, so that the other threads end too
     torch.set_num_threads(torch_threads)

@@ -17,7 +17,9 @@ CGROUP = Path("/sys/fs/cgroup")
 
 def _cgroup_numbers(*names: str) -> list[int]:
     """The numbers in those of these files that exist, or none where they say that there is no limit."""
-    words = [word for name in names if (CGROUP / name).is_file() for word in (CGROUP / name).read_text().split()]
+    words = [
+        word for name in names if (CGROUP / name).is_file() for word in (CGROUP / name).read_text().split()
+    ]
     return [int(word) for word in words] if all(word.isdigit() for word in words) else []
 
 
@@ -31,7 +33,10 @@ def available_cores() -> int:
 
 def available_memory() -> int:
     """In bytes, shared likewise."""
-    limits = [psutil.virtual_memory().available, *_cgroup_numbers("memory.max", "memory/memory.limit_in_bytes")]
+    limits = [
+        psutil.virtual_memory().available,
+        *_cgroup_numbers("memory.max", "memory/memory.limit_in_bytes"),
+    ]
     return min(limits) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
 
 

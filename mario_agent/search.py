@@ -42,7 +42,12 @@ class _Cell(NamedTuple):
 
 class _Search:
     def __init__(
-        self, engine: Engine, stage: Stage, random: np.random.Generator, trail: np.ndarray | None, wander: bool
+        self,
+        engine: Engine,
+        stage: Stage,
+        random: np.random.Generator,
+        trail: np.ndarray | None,
+        wander: bool,
     ) -> None:
         """To `wander` is to seek rarely seen cells; otherwise the search prefers those far ahead for their time."""
         self._engine, self._stage, self._random, self._wander = engine, stage, random, wander
@@ -78,7 +83,9 @@ class _Search:
         """(GAMES, STEPS). Half the games wander even in a hurry, for the places where haste is no use."""
         buttons = np.empty((GAMES, STEPS), np.uint8)
         for index in range(GAMES):
-            actions = self._random.choice(BUTTONS, STEPS, p=WANDERING if self._wander or index % 2 else HURRYING)
+            actions = self._random.choice(
+                BUTTONS, STEPS, p=WANDERING if self._wander or index % 2 else HURRYING
+            )
             buttons[index] = actions.repeat(self._random.integers(1, LONGEST_HOLD + 1, STEPS))[:STEPS]
         return buttons
 
@@ -97,7 +104,9 @@ class _Search:
             self.sent_back |= bool(sent_back[games].any())
             lost |= sent_back | (game.stage_number(ram) != self._stage.number)
             games = games[~lost[games]]
-            winners += [origins[i].path + buttons[i, : step + 1].tobytes() for i in games[ends[games] == End.FLAG]]
+            winners += [
+                origins[i].path + buttons[i, : step + 1].tobytes() for i in games[ends[games] == End.FLAG]
+            ]
             games = games[ends[games] == End.NONE]
             keys = self._keys()
             for index in games[game.has_footing(ram)[games]].tolist():
@@ -107,7 +116,13 @@ class _Search:
     def _keys(self) -> list[int]:
         ram, progress = self._engine.ram, self._progress
         coins = ram[:, game.COINS] * self._count_coins
-        parts = (progress.area, progress.x // CELL, game.y_position(ram) // CELL, ram[:, game.MAZE_TURNS], coins)
+        parts = (
+            progress.area,
+            progress.x // CELL,
+            game.y_position(ram) // CELL,
+            ram[:, game.MAZE_TURNS],
+            coins,
+        )
         return np.ravel_multi_index(parts, (game.AREAS, 4096, 32, 256, 256), mode="wrap").tolist()
 
     def _file(self, key: int, index: int, path: bytes) -> None:

@@ -33,8 +33,8 @@ class MarioVectorEnv(VectorEnv):
     """Observations are (num_envs, 4, 84, 84) bytes. A game that ends starts again within the same step.
 
     `sticky` and `max_idle_frames` are the noise. `patience` is the stuck rule's, None for no rule.
-    `max_steps` truncates. `trails` maps mazes to the way through. `end_rewards` adds 1 at the flag and
-    -1 at any other terminal end. `whole_game` plays on from 1-1 with three lives. Without `autoreset`
+    `max_steps` truncates. `trails` maps mazes to the way through. `end_reward` is added at the flag and
+    taken off at any other terminal end. `whole_game` plays on from 1-1 with three lives. Without `autoreset`
     a game that ends stays as it is, and costs nothing, until `reset`.
     """
 
@@ -54,7 +54,7 @@ class MarioVectorEnv(VectorEnv):
         max_idle_frames: int = MAX_IDLE_FRAMES,
         patience: int | None = PATIENCE,
         max_steps: int | None = None,
-        end_rewards: bool = True,
+        end_reward: float = 1.0,
         trails: Mapping[Stage, np.ndarray] | None = None,
         whole_game: bool = False,
         autoreset: bool = True,
@@ -72,7 +72,7 @@ class MarioVectorEnv(VectorEnv):
         self.stack = FrameStack(num_envs)
         self.sticky = StickyButtons(num_envs, sticky, frame_skip)
         self.progress = Progress(num_envs, [(trails or {}).get(stage) for stage in self.stages])
-        self._stuck = StuckDetector(num_envs, patience)
+        self.stuck = StuckDetector(num_envs, patience)
 
         self.stage = np.zeros(num_envs, np.int64)  # an index into `stages`
         self.previous_action = np.zeros(num_envs, np.int64)
@@ -86,7 +86,7 @@ class MarioVectorEnv(VectorEnv):
             "stack": self.stack.state,
             "held": self.sticky.state,
             "progress": self.progress.state,
-            "waited": self._stuck.state,
+            "waited": self.stuck.state,
             "stage": self.stage,
             "previous_action": self.previous_action,
             "idle_frames": self.idle_frames,
@@ -100,7 +100,7 @@ class MarioVectorEnv(VectorEnv):
         self._starts: dict[int, list[Snapshot]] = {}
         self._stage_numbers = np.array([stage.number for stage in self.stages])
         self._max_idle_frames, self._max_steps = max_idle_frames, max_steps
-        self._end_rewards = END_REWARDS * end_rewards
+        self._end_rewards = END_REWARDS * end_reward
         self._whole_game, self._autoreset = whole_game, autoreset
         self._threads = threads
         self._pool = ThreadPoolExecutor(max(threads - 1, 1))
@@ -164,7 +164,7 @@ class MarioVectorEnv(VectorEnv):
             other.result()
 
         gained, lost = self.progress.update(ram, games, self.stage)
-        lost |= self._stuck.update(ram, gained)
+        lost |= self.stuck.update(ram, gained)
         if self._whole_game:  # the stage after is reached by a flag, and any other by a warp zone
             self._flags += game.stage_number(ram) == number_before + 1
         else:  # a warp zone leads away from this stage's flag
@@ -196,7 +196,13 @@ class MarioVectorEnv(VectorEnv):
         """A stage after 0, 1, 2... idle frames. The first call for a stage overwrites game `index`."""
         if stage not in self._starts:
             games, nothing = np.array([index]), np.zeros((self.num_envs, 1), np.uint8)
-            for values in (self.sticky.state, self._stuck.state, self.previous_action, self._flags, self._steps):
+            for values in (
+                self.sticky.state,
+                self.stuck.state,
+                self.previous_action,
+                self._flags,
+                self._steps,
+            ):
                 values[index] = 0
             self.stage[index], self.step_limit[index] = stage, self._max_steps or 0
             self.engine.boot(index, self.stages[stage])

@@ -18,11 +18,14 @@ X_PAGE = 0x006D
 X_PIXEL = 0x0086
 Y_PAGE = 0x00B5  # 0 above the screen, 1 on it, more below it
 Y_PIXEL = 0x00CE
+AREA_DATA = 0x00E7  # a pointer into the cartridge
 SCREEN_X = 0x03AD
 MAZE_RIGHT_TURNS = 0x06D9
 MAZE_TURNS = 0x06DA
 PIPE_TIMER = 0x06DE
 SWIMMING = 0x0704
+SCROLL_PAGE = 0x071A
+SCROLL_PIXEL = 0x071C
 AREA_TYPE = 0x074E
 AREA_OFFSET = 0x074F
 LIVES = 0x075A
@@ -131,3 +134,23 @@ def out_of_time(ram: np.ndarray) -> np.ndarray:
 def took_wrong_turn(ram: np.ndarray) -> np.ndarray:
     """A maze in several parts keeps score, and sends Mario back only after the last."""
     return ram.T[MAZE_RIGHT_TURNS] != ram.T[MAZE_TURNS]
+
+
+def scroll(ram: np.ndarray) -> int:
+    """The x of the screen's left edge, on one console."""
+    return int(ram[SCROLL_PAGE]) * 256 + int(ram[SCROLL_PIXEL])
+
+
+def area_length(ram: np.ndarray, program: bytes) -> int:
+    """The x of this area's flagpole or axe, or else of its last object, from its list in the cartridge."""
+    start = (int(ram[AREA_DATA + 1]) * 256 + int(ram[AREA_DATA])) & 0x7FFF
+    page = x = 0
+    for place, kind in zip(program[start::2], program[start + 1 :: 2], strict=False):
+        if place == 0xFD:
+            break
+        special = place & 15 == 13
+        page = kind & 31 if special and not kind & 0x40 else page + (kind >> 7)
+        x = page * 256 + (place >> 4) * 16
+        if special and kind & 0x7F in (0x41, 0x42):
+            break
+    return max(x, 256)

@@ -33,7 +33,9 @@ _GRAYS = np.resize(cv2.cvtColor(COLORS[None], cv2.COLOR_RGB2GRAY), 256)
 
 
 @njit(cache=True, nogil=True)
-def _cut_windows(pictures, ram, games, shades, BEHIND, ABOVE, COLUMNS_PER_PIXEL, ROWS_PER_PIXEL) -> np.ndarray:
+def _cut_windows(
+    pictures, ram, games, shades, BEHIND, ABOVE, COLUMNS_PER_PIXEL, ROWS_PER_PIXEL
+) -> np.ndarray:
     windows = np.zeros((len(games), SIZE, SIZE * COLUMNS_PER_PIXEL), np.uint8)
     for slot, index in enumerate(games):
         left = np.int64(ram[index, game.SCREEN_X]) - BEHIND

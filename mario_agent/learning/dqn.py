@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mario_agent.learning.learner import Learner, blend, softmax
+from mario_agent.learning.learner import Learner, blend
 from mario_agent.learning.priorities import Priorities
+from mario_agent.learning.probability import softmax
 from mario_agent.learning.replay import Window
 from mario_agent.learning.returns import n_step_return
 from mario_agent.learning.schedules import Clock, annealing, epsilon

@@ -59,7 +59,9 @@ class Network(nn.Module):
 
     def forward(self, observations: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
         """Scores of shape (batch, actions), and the state's value, (batch,)."""
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False):
+        with torch.autocast(
+            self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False
+        ):
             x = self.convolutions(observations.to(torch.bfloat16 if self.low_precision else torch.float32))
             x = self.features(x.movedim(1, -1).flatten(1))
         x = x.float()  # the gaps between Q-values are too small for bfloat16
@@ -75,10 +77,15 @@ class Network(nn.Module):
 
     def tensors(self, *arrays: np.ndarray) -> list[Tensor]:
         """Arrays on this network's device. Frames cross as bytes."""
-        return [torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda") for array in arrays]
+        return [
+            torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda")
+            for array in arrays
+        ]
 
     @torch.inference_mode()
-    def predict(self, observations: np.ndarray, previous_actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def predict(
+        self, observations: np.ndarray, previous_actions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """`forward` from NumPy to NumPy."""
         scores, value = self(*self.tensors(observations, previous_actions))
         return scores.cpu().numpy(), value.cpu().numpy()

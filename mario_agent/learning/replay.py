@@ -100,7 +100,9 @@ class Replay:
 
     def _oldest_frame(self) -> int:
         empty = self.first_row == self.rows_written
-        return int((self.current if empty else self.steps["observation"][self.first_row % len(self.steps)]).min())
+        return int(
+            (self.current if empty else self.steps["observation"][self.first_row % len(self.steps)]).min()
+        )
 
     def _begin_episode(self, env: int, stack: np.ndarray) -> None:
         for place, frame in enumerate(stack):
@@ -131,7 +133,14 @@ def _interleave(frames: np.ndarray, slots: np.ndarray) -> np.ndarray:
     flat = frames.reshape(len(frames), -1)
     for sample in range(len(slots)):
         target = words[sample].ravel()
-        a, b, c, d = flat[slots[sample, 0]], flat[slots[sample, 1]], flat[slots[sample, 2]], flat[slots[sample, 3]]
+        a, b, c, d = (
+            flat[slots[sample, 0]],
+            flat[slots[sample, 1]],
+            flat[slots[sample, 2]],
+            flat[slots[sample, 3]],
+        )
         for pixel in range(len(target)):
-            target[pixel] = a[pixel] | np.uint32(b[pixel]) << 8 | np.uint32(c[pixel]) << 16 | np.uint32(d[pixel]) << 24
+            target[pixel] = (
+                a[pixel] | np.uint32(b[pixel]) << 8 | np.uint32(c[pixel]) << 16 | np.uint32(d[pixel]) << 24
+            )
     return words

@@ -22,7 +22,10 @@ class Checkpoints:
 
     def save(self, trainer: Trainer, progress: Tree) -> None:
         replay, window = trainer.replay, trainer.replay.window()
-        spans = {"steps": (window.first_row, window.end_row), "frames": (window.first_frame, window.end_frame)}
+        spans = {
+            "steps": (window.first_row, window.end_row),
+            "frames": (window.first_frame, window.end_frame),
+        }
         pieces = {name: self._write_new(name, ring, *spans[name]) for name, ring in _rings(replay).items()}
         tree = {
             "shared": trainer.shared_state(),
@@ -37,7 +40,9 @@ class Checkpoints:
         for stale in set(self._folder.iterdir()) - previous - self._files:
             stale.unlink()
 
-    def restore(self, make_trainer: Callable[[], Trainer], say: Callable[[str], None]) -> tuple[Trainer, Tree] | None:
+    def restore(
+        self, make_trainer: Callable[[], Trainer], say: Callable[[str], None]
+    ) -> tuple[Trainer, Tree] | None:
         """The newest checkpoint that is whole, or failing that, the newest without its replay."""
         paths = sorted(self._folder.glob("step-*.safetensors"), reverse=True)
         damage = None
@@ -55,7 +60,9 @@ class Checkpoints:
                     say(f"{damage.path} is damaged, so the run resumes from {how}.")
                 return trainer, progress
         if damage:
-            raise DamagedError(damage.path, "no earlier one is whole", f"Start anew with --init {self._folder.parent}.")
+            raise DamagedError(
+                damage.path, "no earlier one is whole", f"Start anew with --init {self._folder.parent}."
+            )
         return None
 
     def _restore(self, trainer: Trainer, path: Path, with_replay: bool) -> Tree:
@@ -83,14 +90,19 @@ class Checkpoints:
         while start < end:
             slot = start % len(ring)
             count = min(end - start, len(ring) - slot, max(PIECE_BYTES // ring[0].nbytes, 1))
-            save_tree(self._piece(name, start, start + count), "replay", {"entries": ring[slot : slot + count]})
+            save_tree(
+                self._piece(name, start, start + count), "replay", {"entries": ring[slot : slot + count]}
+            )
             pieces.append([start, start + count])
             start += count
         return pieces
 
     def _adopt(self, path: Path, pieces: dict[str, list[list[int]]]) -> None:
         self._pieces = {name: pieces[name] for name in self._pieces}
-        self._files = {path, *(self._piece(name, *span) for name, spans in self._pieces.items() for span in spans)}
+        self._files = {
+            path,
+            *(self._piece(name, *span) for name, spans in self._pieces.items() for span in spans),
+        }
 
     def _piece(self, name: str, start: int, end: int) -> Path:
         return self._folder / f"replay-{name}-{start:012d}-{end:012d}.safetensors"

@@ -11,6 +11,7 @@ import numpy as np
 from mario_agent.agent import Envs, make_envs
 from mario_agent.config import Settings
 from mario_agent.learning.learner import Learner
+from mario_agent.learning.probability import sample
 from mario_agent.learning.schedules import Clock
 from mario_agent.routes import Routes, maze_trails, starts_along
 from mario_agent.stepping import Episode, Stepper
@@ -22,7 +23,7 @@ def make_training_envs(
     settings: Settings, routes: Routes, threads: int, rom: Path | None
 ) -> tuple[Envs, Curriculum | None]:
     quiet = {} if settings.noise else {"sticky": 0, "max_idle_frames": 0}
-    options = settings.model_dump(include={"engine", "patience", "end_rewards"}) | quiet | {"rom": rom}
+    options = settings.model_dump(include={"engine", "patience", "end_reward"}) | quiet | {"rom": rom}
     make = partial(make_envs, settings, trails=maze_trails(routes, rom), **options)
     envs = make(num_envs=settings.num_envs, threads=threads)
     if not isinstance(envs, MarioVectorEnv):
@@ -40,7 +41,9 @@ class Collector:
 
     def __init__(self, envs: Envs, curriculum: Curriculum | None, learner: Learner, seed: int) -> None:
         self.envs, self._curriculum, self._learner = envs, curriculum, learner
-        self.network = deepcopy(learner.network).requires_grad_(False) if learner.settings.overlap else learner.network
+        self.network = (
+            deepcopy(learner.network).requires_grad_(False) if learner.settings.overlap else learner.network
+        )
         self._random = np.random.default_rng([seed, 1])
         self._stepper = Stepper(envs, envs.reset(seed=seed)[0])
         self.exploration = 0.0  # the chance of an action other than the best, in the last step
@@ -52,8 +55,7 @@ class Collector:
         def explore(observations: np.ndarray, previous: np.ndarray) -> dict[str, np.ndarray]:
             scores, values = self.network.predict(observations, previous)
             chances = self._learner.behavior(scores, clock)
-            bounds = chances.cumsum(axis=1)
-            actions = (bounds > self._random.random((len(bounds), 1)) * bounds[:, -1:]).argmax(axis=1)
+            actions = sample(chances, self._random)
             self.exploration = 1 - float(chances.max(axis=1).mean())
             log_probabilities = np.log(chances[np.arange(len(actions)), actions])
             return {"action": actions, "log_probability": log_probabilities, "value": values}
@@ -90,6 +92,10 @@ class Collector:
 
     def _portable_games(self) -> tuple[MarioVectorEnv, Curriculum] | None:
         """Only the fast engine's state is plain arrays."""
-        if isinstance(self.envs, MarioVectorEnv) and self._curriculum and self._learner.settings.engine == "fast":
+        if (
+            isinstance(self.envs, MarioVectorEnv)
+            and self._curriculum
+            and self._learner.settings.engine == "fast"
+        ):
             return self.envs, self._curriculum
         return None

@@ -30,7 +30,11 @@ class Display:
         parts = [f"{figures['steps']:,} steps", f"{figures['steps_per_second']:,.0f}/s"]
         if "clear_rate" in figures:
             parts.append(f"practice clears {figures['clear_rate']:.0%}")
-            parts.append(f"distance {figures['distance']:,.0f}" if figures["distance"] else f"reward {figures['reward']:.2f}")
+            parts.append(
+                f"distance {figures['distance']:,.0f}"
+                if figures["distance"]
+                else f"reward {figures['reward']:.2f}"
+            )
         text = "  ".join([*parts, f"{timedelta(seconds=round(seconds_left))} left"])
         if self._bar:
             self._bar.update(self._task, description=text, completed=share_done)

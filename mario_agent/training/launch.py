@@ -1,6 +1,5 @@
 """Starts a run or resumes one, in one process or under torchrun."""
 
-
 import time
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
@@ -50,7 +49,9 @@ def lead(launch: Launch, started: float) -> dict[str, Any]:
             checkpoints = Checkpoints(folder / runs.STATE)
             restored = checkpoints.restore(make_trainer, print)
             if not restored and any(folder.glob("*.safetensors")):
-                raise InputError(f"{folder} has lost its {runs.STATE} folder. Start anew with --init {folder}.")
+                raise InputError(
+                    f"{folder} has lost its {runs.STATE} folder. Start anew with --init {folder}."
+                )
         trainer, progress = restored or (make_trainer(), {})
         stack.callback(trainer.close)
         if start_from:
@@ -64,7 +65,9 @@ def lead(launch: Launch, started: float) -> dict[str, Any]:
         runs.write_settings(folder, settings)
         if routes:
             save_routes(folder / runs.ROUTES, routes)
-        supervisor = Supervisor(trainer, folder, checkpoints, progress, started, launch.minutes, launch.rom, interrupted)
+        supervisor = Supervisor(
+            trainer, folder, checkpoints, progress, started, launch.minutes, launch.rom, interrupted
+        )
         if not restored:
             supervisor.save()
 
@@ -119,6 +122,8 @@ def _copy_weights(agent: Agent, trainer: Trainer) -> None:
     theirs, ours = agent.network, trainer.learner.network
     shapes = [[weights.shape for weights in network.parameters()] for network in (theirs, ours)]
     if theirs.kind != ours.kind or shapes[0] != shapes[1]:
-        raise InputError(f"The weights given to --init are of another network, made by {agent.settings.algo}. Drop the settings that differ.")
+        raise InputError(
+            f"The weights given to --init are of another network, made by {agent.settings.algo}. Drop the settings that differ."
+        )
     for network in trainer.learner.networks.values():
         blend(network, theirs.to(ours.device))

@@ -50,6 +50,8 @@ class Trainer:
         # A thread needs several games, or part of a large batch, to be worth waking.
         game_threads = min(game_threads, max(settings.num_envs // 4, 1))
         torch.set_num_threads(min(learning_threads, max(settings.batch_size // 16, 1)))
+        # Freeing one large block teaches glibc to keep such blocks, where it would map each tensor afresh.
+        np.empty(30 << 20, np.uint8)
         self._player = ThreadPoolExecutor(1)
 
         envs, curriculum = make_training_envs(settings, routes, game_threads, rom)
@@ -60,7 +62,9 @@ class Trainer:
         size = settings.round_size if settings.algo == "ppo" else settings.replay_size
         self.replay = Replay(size, settings.num_envs, settings.rollout, space.shape, space.dtype)
         seed = seed_for(Purpose.TRAINING, settings.seed, ranks.rank, first_step)
-        self.learner = LEARNERS[settings.algo](settings, network, self.replay, np.random.default_rng([seed, 2]))
+        self.learner = LEARNERS[settings.algo](
+            settings, network, self.replay, np.random.default_rng([seed, 2])
+        )
         self.learner.share_gradients = ranks.average_gradients
         self.collector = Collector(envs, curriculum, self.learner, seed)
 

@@ -7,7 +7,14 @@ from numpy import int64
 from wrappers.engines.fast import ppu
 from wrappers.engines.fast.state import Record, compiled, inlined, never_inline
 
-DEVICES, SOUND, SPRITE_DMA, CONTROLLER, SECOND_CONTROLLER, PROGRAM = 0x2000, 0x4000, 0x4014, 0x4016, 0x4017, 0x8000
+DEVICES, SOUND, SPRITE_DMA, CONTROLLER, SECOND_CONTROLLER, PROGRAM = (
+    0x2000,
+    0x4000,
+    0x4014,
+    0x4016,
+    0x4017,
+    0x8000,
+)
 
 
 @inlined
@@ -52,7 +59,9 @@ def read_device(console: Record, cartridge: Record, screen: Record, clock: int, 
 
 
 @compiled
-def write_device(console: Record, cartridge: Record, screen: Record, clock: int, address: int, value: int) -> int:
+def write_device(
+    console: Record, cartridge: Record, screen: Record, clock: int, address: int, value: int
+) -> int:
     never_inline()
     if address < SOUND:
         ppu.catch_up(console, cartridge, screen, clock)

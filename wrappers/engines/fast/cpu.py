@@ -196,7 +196,14 @@ def execute(
 
 @intrinsic
 def dispatch(
-    typing: Any, opcode: Any, operand: Any, registers: Any, limit: Any, console: Any, cartridge: Any, screen: Any
+    typing: Any,
+    opcode: Any,
+    operand: Any,
+    registers: Any,
+    limit: Any,
+    console: Any,
+    cartridge: Any,
+    screen: Any,
 ) -> Any:
     """`execute(*INSTRUCTIONS[opcode], ...)` as one jump table, which Python has no way to write."""
     rest = (operand, registers, limit, console, cartridge, screen)

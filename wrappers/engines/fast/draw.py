@@ -46,7 +46,9 @@ def draw_tiles(console: Record, cartridge: Record, screen: Record, address: int,
         if low | high:
             attribute = int64(console.name_tables[table | attribute_row | column >> 2 & 7])
             at = (attribute >> (attribute_shift | column & 2) & 3) << 2
-            colors ^= low & screen.inks[at + 1] ^ high & screen.inks[at + 2] ^ low & high & screen.inks[at + 3]
+            colors ^= (
+                low & screen.inks[at + 1] ^ high & screen.inks[at + 2] ^ low & high & screen.inks[at + 3]
+            )
         screen.color_words[word], screen.cover_words[word] = colors, low | high
 
 

@@ -1,0 +1,34 @@
+"""Runs a show for some episodes: unseen, or into a video."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pygame
+
+from mario_agent.viewing.match import Show
+from mario_agent.viewing.video import recording
+
+PAUSE = 1  # seconds for which an episode's last frame stays
+
+
+def play_through(show: Show, episodes: int, video: Path | None, finished: Callable[[], None]) -> None:
+    """As fast as the machine allows. `finished` is called at the end of each episode."""
+    pixels = np.zeros((show.size[1], show.size[0], 3), np.uint8)
+    surface = pygame.image.frombuffer(pixels.data, show.size, "RGB")
+
+    def picture() -> np.ndarray:
+        show.draw(surface)
+        return pixels
+
+    with recording(video, show.size, show.fps) if video else nullcontext(lambda draw: None) as add:
+        for episode in range(episodes):
+            if episode:
+                show.restart(next_stage=True)
+            while not show.end:
+                show.advance()
+                add(picture)
+            for _ in range(PAUSE * show.fps):
+                add(picture)
+            finished()

@@ -1,0 +1,68 @@
+"""Writes MP4 and GIF files a frame at a time, with the encoders inside PyAV."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+
+from mario_agent.storage import replacing
+from wrappers.engines.palette import COLORS
+
+GIF_FPS = 20  # a GIF counts time in hundredths of a second, and browsers slow down the fastest ones
+
+# One palette for the whole GIF: the console's colors, a coarse cube for other games, and grays.
+_CUBE = np.stack(np.meshgrid(*[[0, 64, 128, 192, 255]] * 3), axis=-1).reshape(-1, 3)
+_GIF_COLORS = np.concatenate([COLORS, _CUBE, np.arange(0, 256, 4)[:, None].repeat(3, axis=1)]).astype(
+    np.uint8
+)
+
+
+def _gif_frame(rgb: np.ndarray) -> av.VideoFrame:
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(_GIF_COLORS.tobytes())
+    indices = np.asarray(Image.fromarray(rgb).quantize(palette=palette, dither=Image.Dither.NONE))
+    argb = np.zeros(
+        (256, 4), np.uint8
+    )  # the spare entries are transparent, which lets the encoder skip what stands still
+    argb[: len(_GIF_COLORS), 0], argb[: len(_GIF_COLORS), 1:] = 255, _GIF_COLORS
+    return av.VideoFrame.from_ndarray((indices, argb), format="pal8")  # type: ignore[arg-type]
+
+
+@contextmanager
+def recording(
+    path: Path, size: tuple[int, int], fps: int
+) -> Iterator[Callable[[Callable[[], np.ndarray]], None]]:
+    """Gives a function to call once a frame, with a function that draws it. Ctrl-C keeps what there is."""
+    gif = path.suffix.lower() == ".gif"
+    every = max(round(fps / GIF_FPS), 1) if gif else 1
+    interrupt, count = None, 0
+    with (
+        replacing(path) as partial,
+        partial.open("wb") as file,
+        av.open(file, "w", "gif" if gif else "mp4") as container,
+    ):
+        stream = container.add_stream("gif" if gif else "libx264", rate=Fraction(fps, every))
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height = size
+        stream.pix_fmt = "pal8" if gif else "yuv420p"
+        stream.options = {} if gif else {"preset": "veryfast", "crf": "20"}
+
+        def add(draw: Callable[[], np.ndarray]) -> None:
+            nonlocal count
+            if count % every == 0:
+                container.mux(
+                    stream.encode(_gif_frame(draw()) if gif else av.VideoFrame.from_ndarray(draw(), "rgb24"))
+                )
+            count += 1
+
+        try:
+            yield add
+        except KeyboardInterrupt as error:
+            interrupt = error
+        container.mux(stream.encode())
+    if interrupt:
+        raise interrupt
