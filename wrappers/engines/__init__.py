@@ -34,9 +34,9 @@ def make_engine(
 ) -> Engine:
     """With `whole_game`, play goes on through deaths and flags, until game over or the end of 8-4."""
     if name == "fast":
-        from wrappers.engines.fast.engine import FastEngine
+        from wrappers.engines.fast.engine import load_engine
 
-        return FastEngine(consoles, lost_levels, rom, whole_game)
+        return load_engine(consoles, lost_levels, rom, whole_game)
     if name == "nes-py":
         from wrappers.engines.rom import check_engine
 

@@ -1,24 +1,22 @@
 """The 6502. As in nes-py, an instruction takes effect on its first cycle."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import from_dtype, types
 from numba.extending import intrinsic
 from numpy import int8, int64
 
 from wrappers.engines.fast import ppu
 from wrappers.engines.fast.bus import read, read_word, write
 from wrappers.engines.fast.opcodes import INSTRUCTIONS, Mode, Op
-from wrappers.engines.fast.state import Record, compiled, inlined, never_inline
+from wrappers.engines.fast.state import CARTRIDGE, CONSOLE, SCREEN, Record, compiled, inlined, never_inline
 
 NMI_VECTOR, RESET_VECTOR = 0xFFFA, 0xFFFC
 NO_INTERRUPTS, DECIMAL, BREAK, UNUSED, OVERFLOW = 0x04, 0x08, 0x10, 0x20, 0x40
 
-# The busiest registers travel as a tuple, which keeps them in the host's own: pc, a, x, y, nz, carry, clock.
-# `nz` is the last result. Zero is set when its low byte is 0, and negative when bit 7 or 8 is.
-Registers = Any
+MACHINE = (*map(from_dtype, (CONSOLE, CARTRIDGE, SCREEN)), types.int64)  # the last is `limit`
 
 
 @inlined
@@ -35,6 +33,7 @@ def pull(console: Record) -> Any:
 
 @inlined
 def pack_flags(console: Record, nz: int, carry: int) -> int:
+    """`nz` is the last result: zero if its low byte is, and negative if bit 7 or 8 is set."""
     return console.status | UNUSED | carry | (0 if nz & 0xFF else 2) | (0x80 if nz & 0x180 else 0)
 
 
@@ -87,159 +86,162 @@ def branches(console: Record, op: int, nz: int, carry: int) -> bool:
 
 @inlined
 def execute(
-    op: int, mode: int, cycles: int, operand: int, registers: Registers, limit: int,
-    console: Record, cartridge: Record, screen: Record,
-) -> Registers:  # fmt: skip
-    """One instruction. `dispatch` makes a copy for each opcode, in which all but its own lines fold away."""
-    pc, a, x, y, nz, carry, clock = registers
-    address, length, crossed = locate(console, mode, operand, x, y)
+    op: int, mode: int, cycles: int, operand: int, pc: int, c: Record, cartridge: Record, screen: Record, limit: int
+) -> None:
+    """One instruction. It is only ever compiled with a constant opcode, so all but that one's lines fold away."""
+    clock = c.clock
+    address, length, crossed = locate(c, mode, operand, c.x, c.y)
     pc += length
 
     if op == Op.STA or op == Op.STX or op == Op.STY:
-        value = a if op == Op.STA else x if op == Op.STX else y
-        cycles += write(console, cartridge, screen, clock, address, value)
+        value = c.a if op == Op.STA else c.x if op == Op.STX else c.y
+        cycles += write(c, cartridge, screen, clock, address, value)
     elif op <= Op.CPX.value:
         cycles += crossed
         if mode == Mode.IMPLIED:
-            value = a
+            value = c.a
         elif mode == Mode.IMMEDIATE:
             value = address
         else:
-            value = read(console, cartridge, screen, clock, address)
+            value = read(c, cartridge, screen, clock, address)
 
         if op == Op.LDA:
-            nz = a = value
+            c.nz = c.a = value
         elif op == Op.LDX:
-            nz = x = value
+            c.nz = c.x = value
         elif op == Op.LDY:
-            nz = y = value
+            c.nz = c.y = value
         elif op == Op.ORA:
-            nz = a = a | value
+            c.nz = c.a = c.a | value
         elif op == Op.AND:
-            nz = a = a & value
+            c.nz = c.a = c.a & value
         elif op == Op.EOR:
-            nz = a = a ^ value
+            c.nz = c.a = c.a ^ value
         elif op == Op.ADC or op == Op.SBC:
             addend = value if op == Op.ADC else value ^ 0xFF
-            total = a + addend + carry
-            console.status = console.status & ~OVERFLOW | ((a ^ total) & (addend ^ total) & 0x80) >> 1
-            carry = total >> 8
-            nz = a = total & 0xFF
+            total = c.a + addend + c.carry
+            c.status = c.status & ~OVERFLOW | ((c.a ^ total) & (addend ^ total) & 0x80) >> 1
+            c.carry = total >> 8
+            c.nz = c.a = total & 0xFF
         elif op == Op.CMP or op == Op.CPX or op == Op.CPY:
-            total = (a if op == Op.CMP else x if op == Op.CPX else y) + 0x100 - value
-            nz, carry = total & 0xFF, total >> 8
+            total = (c.a if op == Op.CMP else c.x if op == Op.CPX else c.y) + 0x100 - value
+            c.nz, c.carry = total & 0xFF, total >> 8
         elif op == Op.BIT:
-            console.status = console.status & ~OVERFLOW | value & OVERFLOW
-            nz = a & value | (value & 0x80) << 1
+            c.status = c.status & ~OVERFLOW | value & OVERFLOW
+            c.nz = c.a & value | (value & 0x80) << 1
         else:
-            nz, carry = modify(op, value, carry)
+            c.nz, c.carry = modify(op, value, c.carry)
             if mode == Mode.IMPLIED:
-                a = nz
+                c.a = c.nz
             else:
-                cycles += write(console, cartridge, screen, clock, address, nz)
+                cycles += write(c, cartridge, screen, clock, address, c.nz)
     elif op <= Op.BEQ.value:
-        if branches(console, op, nz, carry):
+        if branches(c, op, c.nz, c.carry):
             target = pc + int8(address)
             cycles += 1 if target >> 8 == pc >> 8 else 3
             pc = target
     elif op == Op.JMP:
         pc = address
     elif op == Op.JMP_POINTER:
-        pc = read_word(console, cartridge, address)
+        pc = read_word(c, cartridge, address)
     elif op == Op.JSR:
-        push(console, (pc - 1) >> 8)
-        push(console, pc - 1)
+        push(c, (pc - 1) >> 8)
+        push(c, pc - 1)
         pc = address
     elif op == Op.RTS:
-        pc = (pull(console) | pull(console) << 8) + 1
+        pc = (pull(c) | pull(c) << 8) + 1
     elif op == Op.RTI:
-        nz, carry = unpack_flags(console, pull(console))
-        pc = pull(console) | pull(console) << 8
+        c.nz, c.carry = unpack_flags(c, pull(c))
+        pc = pull(c) | pull(c) << 8
     elif op == Op.PHP:
-        push(console, pack_flags(console, nz, carry) | BREAK)
+        push(c, pack_flags(c, c.nz, c.carry) | BREAK)
     elif op == Op.PLP:
-        nz, carry = unpack_flags(console, pull(console))
+        c.nz, c.carry = unpack_flags(c, pull(c))
     elif op == Op.PHA:
-        push(console, a)
+        push(c, c.a)
     elif op == Op.PLA:
-        nz = a = pull(console)
+        c.nz = c.a = pull(c)
     elif op == Op.CLC or op == Op.SEC:
-        carry = 1 if op == Op.SEC else 0
+        c.carry = 1 if op == Op.SEC else 0
     elif op == Op.SEI or op == Op.SED:
-        console.status |= NO_INTERRUPTS if op == Op.SEI else DECIMAL
+        c.status |= NO_INTERRUPTS if op == Op.SEI else DECIMAL
     elif op == Op.CLI or op == Op.CLD or op == Op.CLV:
-        console.status &= ~(NO_INTERRUPTS if op == Op.CLI else DECIMAL if op == Op.CLD else OVERFLOW)
+        c.status &= ~(NO_INTERRUPTS if op == Op.CLI else DECIMAL if op == Op.CLD else OVERFLOW)
     elif op == Op.TXA or op == Op.TYA:
-        nz = a = x if op == Op.TXA else y
+        c.nz = c.a = c.x if op == Op.TXA else c.y
     elif op == Op.TAX or op == Op.TSX:
-        nz = x = a if op == Op.TAX else console.sp
+        c.nz = c.x = c.a if op == Op.TAX else c.sp
     elif op == Op.TAY:
-        nz = y = a
+        c.nz = c.y = c.a
     elif op == Op.TXS:
-        console.sp = x
+        c.sp = c.x
     elif op == Op.INX or op == Op.DEX:
-        nz = x = (x + (1 if op == Op.INX else -1)) & 0xFF
+        c.nz = c.x = (c.x + (1 if op == Op.INX else -1)) & 0xFF
     elif op == Op.INY or op == Op.DEY:
-        nz = y = (y + (1 if op == Op.INY else -1)) & 0xFF
+        c.nz = c.y = (c.y + (1 if op == Op.INY else -1)) & 0xFF
     elif op == Op.IDLE:  # a jump to itself: take all its turns at once
         pc = address
         clock += (limit - 1 - clock) // cycles * cycles
     elif op == Op.POLL:  # skip the turns of the loop that are sure to read the same flag
-        a = read(console, cartridge, screen, clock, ppu.STATUS)
-        if a == operand & 0xFF:
+        c.a = read(c, cartridge, screen, clock, ppu.STATUS)
+        if c.a == operand & 0xFF:
             period = operand >> 8
-            last = min(limit - 1, clock + ppu.dots_until_flag_may_change(console) // 3)
+            last = min(limit - 1, clock + ppu.dots_until_flag_may_change(c) // 3)
             clock += (last - clock) // period * period
-        nz = a
-    return pc, a, x, y, nz, carry, clock + cycles
+        c.nz = c.a
+    c.pc, c.clock = pc, clock + cycles
+
+
+def emit(context: Any, builder: Any, opcode: int, operand: Any, pc: Any, machine: Sequence[Any]) -> None:
+    """Put a copy of `execute` into the code that `builder` is writing. `machine` is its last four arguments."""
+    argument_types = (*[types.int64] * 5, *MACHINE)
+    execute.compile(argument_types)
+    callee = execute.overloads[argument_types]
+    context.add_linking_libs([callee.library])
+    arguments = [*map(ir.IntType(64), INSTRUCTIONS[opcode]), operand, pc, *machine]
+    context.call_internal_no_propagate(builder, callee.fndesc, callee.signature, arguments)
 
 
 @intrinsic
-def dispatch(
-    typing: Any,
-    opcode: Any,
-    operand: Any,
-    registers: Any,
-    limit: Any,
-    console: Any,
-    cartridge: Any,
-    screen: Any,
-) -> Any:
+def dispatch(typing: Any, opcode: Any, operand: Any, pc: Any, console: Any, cartridge: Any, screen: Any, limit: Any) -> Any:
     """`execute(*INSTRUCTIONS[opcode], ...)` as one jump table, which Python has no way to write."""
-    rest = (operand, registers, limit, console, cartridge, screen)
-    callee = types.Dispatcher(execute)
-    callee_signature = callee.get_call_type(typing, (types.int64,) * 3 + rest, {})
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        call = context.get_function(callee, callee_signature)
-        result = cgutils.alloca_once(builder, context.get_value_type(registers))
-        never, done = builder.append_basic_block(), builder.append_basic_block()
-        table = builder.switch(arguments[0], never)
-        for code, instruction in INSTRUCTIONS.items():
-            case = builder.append_basic_block()
-            table.add_case(code, case)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        done = builder.append_basic_block()
+        table = builder.switch(arguments[0], done)
+        for code in INSTRUCTIONS:
+            table.add_case(code, case := builder.append_basic_block())
             builder.position_at_end(case)
-            constants = [ir.IntType(64)(value) for value in instruction]
-            builder.store(call(builder, [*constants, *arguments[1:]]), result)
+            emit(context, builder, code, arguments[1], arguments[2], arguments[3:])
             builder.branch(done)
-        builder.position_at_end(never)
-        builder.unreachable()  # the decoder lets no other opcode through
         builder.position_at_end(done)
-        return builder.load(result)
 
-    return registers(opcode, *rest), generate
+    return types.none(opcode, operand, pc, *MACHINE), generate
+
+
+@intrinsic
+def call(typing: Any, address: Any, console: Any, cartridge: Any, screen: Any, limit: Any) -> Any:
+    """Call the host code at an address."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        function = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments[1:]])
+        builder.call(builder.inttoptr(arguments[0], function.as_pointer()), arguments[1:])
+
+    return types.none(address, *MACHINE), generate
 
 
 @compiled
 def run(console: Record, cartridge: Record, screen: Record, limit: int) -> None:
-    """Execute the instructions that begin before cycle `limit`."""
+    """Execute the instructions that begin before cycle `limit`, by the ROM's translation where it has one."""
     never_inline()
-    c = console
-    registers = (c.pc, c.a, c.x, c.y, c.nz, c.carry, c.clock)
-    while registers[6] < limit:
-        word = int64(cartridge.decoded[registers[0] & 0xFFFF])
-        registers = dispatch(word & 0xFF, word >> 8 & 0xFFFF, registers, limit, c, cartridge, screen)
-    c.pc, c.a, c.x, c.y, c.nz, c.carry, c.clock = registers
+    while console.clock < limit:
+        pc = console.pc & 0xFFFF
+        word = int64(cartridge.decoded[pc])
+        dispatch(word & 0xFF, word >> 8 & 0xFFFF, pc, console, cartridge, screen, limit)
+        if cartridge.translation:
+            call(cartridge.translation, console, cartridge, screen, limit)
+        else:
+            cartridge.heat[pc] += 1
 
 
 @compiled

@@ -4,31 +4,31 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 from numba import njit
 
 from wrappers import game
-from wrappers.actions import START
+from wrappers.actions import LEFT, RIGHT, START, A, B
+from wrappers.engines.fast.caching import fingerprint
 from wrappers.engines.fast.console import make_cartridge, power_on, run_frame
 from wrappers.engines.fast.scenes import play_frame
 from wrappers.engines.fast.state import CONSOLE, SCREEN
+from wrappers.engines.fast.translate import translate
 from wrappers.engines.rom import read_rom
 from wrappers.errors import InputError
 from wrappers.game import Stage
 
 RAW, STAGE, WHOLE_GAME = range(3)  # which of the stock environment's rules apply
 LONGEST_BOOT = 2000  # frames
+TRIAL_MOVES = 100
 _compiling = threading.Lock()
 
 
 @cache
 def _kernel() -> Callable[..., None]:
-    # Numba's cache watches this file alone, but its key includes a closure's variables.
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(game.__file__)]
-    fingerprint = int(sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8], 16)
+    version = fingerprint()
 
     @njit(cache=True, nogil=True)
     def advance(
@@ -54,27 +54,48 @@ def _kernel() -> Callable[..., None]:
                     states[index] = spares[index]
                     frames, frame = frame, 0
             ends[index] = end
-        return fingerprint
+        return version
 
-    notice = threading.Timer(2, print, ["Compiling the emulator. This happens once."], {"file": sys.stderr})
-    notice.start()
-    try:
-        states, cartridge = np.zeros(0, CONSOLE), make_cartridge(bytes(0x8000), bytes(0x2000))
-        nobody, no_buttons, no_ends = np.zeros(0, np.int64), np.zeros((0, 1), np.uint8), np.zeros(0, np.int8)
-        advance(states, states, np.zeros(0, SCREEN), cartridge, nobody, no_buttons, no_ends, RAW, False)
-    finally:
-        notice.cancel()
     return advance
 
 
-_cartridge = cache(make_cartridge)
+def load_engine(consoles: int, lost_levels: bool, rom: Path | None, whole_game: bool) -> "FastEngine":
+    with _compiling:
+        return FastEngine(consoles, _translated(*read_rom(rom, lost_levels), lost_levels)[0], whole_game)
+
+
+@cache
+def _translated(program: bytes, tiles: bytes, lost_levels: bool) -> tuple[np.ndarray, object]:
+    """A cartridge, and the compiled code that it points to."""
+    cartridge = make_cartridge(program, tiles)
+    stages = game.LOST_STAGES if lost_levels else game.ALL_STAGES
+    engine = FastEngine(len(stages), cartridge, whole_game=False)
+
+    def measure_heat() -> np.ndarray:
+        """Run and jump at random through the beginning of every stage."""
+        for index, stage in enumerate(stages):
+            engine.boot(index, stage)
+        starts, ends, random = engine.state.copy(), np.zeros(len(stages), np.int8), np.random.default_rng(0)
+        for _ in range(TRIAL_MOVES):
+            buttons = random.choice(np.array([RIGHT | B, RIGHT | B | A, LEFT], np.uint8), (len(stages), 1), p=(0.4, 0.5, 0.1))
+            engine.advance(np.arange(len(stages)), buttons.repeat(16, axis=1), ends, draw=False)
+            engine.state[ends != 0] = starts[ends != 0]
+        return cartridge["heat"][0]
+
+    notice = threading.Timer(1.5, print, ["Compiling the emulator. This happens once."], {"file": sys.stderr})
+    notice.start()
+    try:
+        engine.boot(0, stages[0])  # which also proves that this is the game
+        code = translate(cartridge["decoded"][0], measure_heat)
+    finally:
+        notice.cancel()
+    cartridge["translation"] = code.address
+    return cartridge, code
 
 
 class FastEngine:
-    def __init__(self, consoles: int, lost_levels: bool, rom: Path | None, whole_game: bool) -> None:
-        self._cartridge = _cartridge(*read_rom(rom, lost_levels))
-        with _compiling:
-            self._advance = _kernel()
+    def __init__(self, consoles: int, cartridge: np.ndarray, whole_game: bool) -> None:
+        self._cartridge, self._advance = cartridge, _kernel()
         self._rules = WHOLE_GAME if whole_game else STAGE
         self._screens = np.zeros(consoles, SCREEN)
         self._consoles, self._spares = np.zeros(consoles, CONSOLE), np.zeros(consoles, CONSOLE)

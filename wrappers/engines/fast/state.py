@@ -49,6 +49,8 @@ CARTRIDGE = np.dtype(
     [
         ("program", np.uint8, 0x8000),
         ("decoded", np.int32, 0x10000),  # for each address: the opcode, then its operand
+        ("translation", np.int64),  # the address of its host code, or 0
+        ("heat", np.int64, 0x10000),  # how often each address has run, while there is no translation
         ("tiles", np.uint8, 0x2000),
         ("tile_masks", np.int64, 0x2000),  # each bit of `tiles` widened to a byte, leftmost pixel first
     ],
