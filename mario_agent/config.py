@@ -69,7 +69,7 @@ class Game(Options):
     patience: Count = setting(50, "steps without progress before an episode ends as stuck")
     end_reward: NonNegative = setting(1.0, "added at the flag, and taken off at a death or when stuck")
     route_starts: Share = setting(0.0, "share of episodes that begin on a route found by search")
-    routes: bool = setting(True, "search for routes, and measure progress through mazes along them")
+    routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
     retry_starts: Share = setting(0.5, "share of episodes that begin shortly before a recent failure")
     practice_steps: Count = setting(64, "length of an episode that begins in mid-stage")
 
@@ -78,7 +78,7 @@ class Architecture(Options):
     """The network"""
 
     convolutions: tuple[tuple[Count, Count, Count], ...] = setting(
-        ((16, 4, 4), (32, 3, 2), (32, 4, 2)), "filters, size and stride of each layer"
+        ((16, 4, 4), (64, 3, 3), (32, 3, 2)), "filters, size and stride of each layer"
     )
     hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = setting((256,), "units in each dense layer")
     layer_norm: bool = setting(True, "normalize the first dense layer")

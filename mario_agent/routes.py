@@ -13,6 +13,7 @@ from mario_agent.storage import FORMAT_VERSION, check_version, reading, write_te
 from wrappers.engines import make_engine
 from wrappers.env import MarioVectorEnv, Snapshot
 from wrappers.game import Stage, parse_stages
+from wrappers.progress import Trail
 
 Routes = dict[Stage, Route]
 START_EVERY = 6  # steps along a route
@@ -61,12 +62,9 @@ def load_routes(path: Path) -> Routes:
         }
 
 
-def maze_trails(routes: Routes, rom: Path | None) -> dict[Stage, np.ndarray]:
-    """Elsewhere, progress along a route is just ground gained, which leaves the agent free to pick its own way."""
+def trails_of(routes: Routes, rom: Path | None) -> dict[Stage, Trail]:
     return {
-        stage: trail_of(make_engine("fast", 1, stage.lost_levels, rom), stage, route.buttons)
-        for stage, route in routes.items()
-        if route.maze
+        stage: trail_of(make_engine("fast", 1, stage.lost_levels, rom), stage, route) for stage, route in routes.items()
     }
 
 

@@ -15,7 +15,7 @@ from wrappers.actions import ACTION_SETS
 from wrappers.engines import Engine, make_engine
 from wrappers.env import FRAME_SKIP
 from wrappers.game import End, Stage
-from wrappers.progress import Progress, make_trail
+from wrappers.progress import Progress, Trail, make_trail
 
 GAMES, STEPS = 32, 24  # in each round
 BUTTONS = np.array(ACTION_SETS["run"], np.uint8)
@@ -46,7 +46,7 @@ class _Search:
         engine: Engine,
         stage: Stage,
         random: np.random.Generator,
-        trail: np.ndarray | None,
+        trail: Trail | None,
         wander: bool,
     ) -> None:
         """To `wander` is to seek rarely seen cells; otherwise the search prefers those far ahead for their time."""
@@ -152,8 +152,8 @@ def replay(engine: Engine, stage: Stage, buttons: bytes, draw: bool = False) -> 
             return
 
 
-def trail_of(engine: Engine, stage: Stage, buttons: bytes) -> np.ndarray:
-    return make_trail(np.array([engine.ram[0].copy() for _ in replay(engine, stage, buttons)]))
+def trail_of(engine: Engine, stage: Stage, route: Route) -> Trail:
+    return make_trail(np.array([engine.ram[0].copy() for _ in replay(engine, stage, route.buttons)]), route.maze)
 
 
 def find_route(
@@ -173,6 +173,6 @@ def find_route(
     wander = _Search(engine, stage, random, trail=None, wander=True)
     if not (path := wander.run(ROUNDS, stop)):
         return None
-    retrace = _Search(engine, stage, random, trail_of(engine, stage, frames(path)), wander=False)
+    retrace = _Search(engine, stage, random, trail_of(engine, stage, Route(frames(path), maze=True)), wander=False)
     shortest = min(path, retrace.run(HURRIED_ROUNDS, stop) or path, key=len)
     return Route(frames(shortest), hurry.sent_back or wander.sent_back)

@@ -16,7 +16,7 @@ from wrappers.engines import make_engine
 from wrappers.errors import InputError, choose
 from wrappers.game import End, Stage
 from wrappers.noise import MAX_IDLE_FRAMES, STICKY, StickyButtons
-from wrappers.progress import Progress
+from wrappers.progress import Progress, Trail
 from wrappers.stack import FrameStack
 from wrappers.stuck import PATIENCE, StuckDetector
 from wrappers.view import VIEWS
@@ -33,7 +33,7 @@ class MarioVectorEnv(VectorEnv):
     """Observations are (num_envs, 4, 84, 84) bytes. A game that ends starts again within the same step.
 
     `sticky` and `max_idle_frames` are the noise. `patience` is the stuck rule's, None for no rule.
-    `max_steps` truncates. `trails` maps mazes to the way through. `end_reward` is added at the flag and
+    `max_steps` truncates. `trails` maps stages to a way through. `end_reward` is added at the flag and
     taken off at any other terminal end. `whole_game` plays on from 1-1 with three lives. Without `autoreset`
     a game that ends stays as it is, and costs nothing, until `reset`.
     """
@@ -55,7 +55,7 @@ class MarioVectorEnv(VectorEnv):
         patience: int | None = PATIENCE,
         max_steps: int | None = None,
         end_reward: float = 1.0,
-        trails: Mapping[Stage, np.ndarray] | None = None,
+        trails: Mapping[Stage, Trail] | None = None,
         whole_game: bool = False,
         autoreset: bool = True,
         rom: Path | None = None,

@@ -1,11 +1,12 @@
 """How far each game has come, in pixels, read from RAM. Reward and stuck detection both rest on it.
 
-Progress is normally new ground to the right, kept apart for each area. In a maze that would pay
-for the wrong corridor, so a stage may have a trail: then only moving along the trail counts.
+Progress is new ground to the right, kept apart for each area. That alone would pay for a dead end,
+so a stage may have a trail: the way that a route took. A game that runs past the pipe by which the
+trail leaves an area is lost. In a maze, only moving along the trail counts at all.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -18,13 +19,19 @@ SPACING = 8  # between a trail's points
 SAME_FLOOR = 24
 LOOK_AHEAD = 320  # along the trail
 STRAYED = 176  # from the last point reached
+OVERSHOT = 48  # past an area's exit
 
 PLACE = [("area", np.int32), ("x", np.int32), ("floor", np.int32)]
 TRAIL_POINT = np.dtype([*PLACE, ("coins", np.int32), ("along", np.int32)])
 _STATE = np.dtype([*PLACE, ("distance", np.int32), ("point", np.int32), ("best", np.int16, game.AREAS)])
 
 
-def make_trail(ram: np.ndarray) -> np.ndarray:
+class Trail(NamedTuple):
+    points: np.ndarray  # of TRAIL_POINT
+    maze: bool
+
+
+def make_trail(ram: np.ndarray, maze: bool) -> Trail:
     """Points on the floors that a route stands on, from its RAM at each step. A jump takes its landing's floor."""
     ram = ram[game.has_footing(ram)]
     stops = zip(game.area(ram), game.x_position(ram), game.y_position(ram), ram[:, game.COINS], strict=True)
@@ -37,18 +44,24 @@ def make_trail(ram: np.ndarray) -> np.ndarray:
             along += BONUS * (coins != last_coins) + max(last_floor - floor, 0) // 2
             for place in np.linspace(last_x, x, max(abs(x - last_x) // SPACING, 1) + 1)[1:].astype(int):
                 points.append((area, place, floor, coins, along + max(abs(place - last_x), 1)))
-    return np.array(points, TRAIL_POINT)
+    return Trail(np.array(points, TRAIL_POINT), maze)
 
 
 class Progress:
-    def __init__(self, games: int, trails: Sequence[np.ndarray | None]) -> None:
+    def __init__(self, games: int, trails: Sequence[Trail | None]) -> None:
         """`trails` has an entry for each stage of the mix."""
         self._games = np.zeros(games, _STATE)
         self.state = self._games.view(np.uint8).reshape(games, -1)
         self.distance, self.area, self.x = self._games["distance"], self._games["area"], self._games["x"]
-        present = [np.zeros(0, TRAIL_POINT) if trail is None else trail for trail in trails]
-        self._points = np.concatenate(present)
-        self._first_point = np.cumsum([0, *map(len, present)])
+        mazes = [trail.points if trail and trail.maze else np.zeros(0, TRAIL_POINT) for trail in trails]
+        self._points = np.concatenate(mazes)
+        self._first_point = np.cumsum([0, *map(len, mazes)])
+        self._exits = np.full((len(trails), game.AREAS), 1 << 16)
+        for exits, trail in zip(self._exits, trails, strict=True):
+            if trail:
+                areas, x = trail.points["area"], trail.points["x"]
+                for area in set(areas) - {areas[-1]}:
+                    exits[area] = x[areas == area].max()
 
     def begin(self, index: int, ram: np.ndarray) -> None:
         area, x, best = game.area(ram), game.x_position(ram), np.zeros(game.AREAS)
@@ -57,7 +70,7 @@ class Progress:
 
     def update(self, ram: np.ndarray, games: np.ndarray, stages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pixels that each game gained, and whether it has left its trail for good."""
-        return _update(self._games, ram, games, stages, self._points, self._first_point)
+        return _update(self._games, ram, games, stages, self._points, self._first_point, self._exits)
 
 
 _area, _x_position, _y_position, _has_footing, _took_wrong_turn = map(
@@ -68,7 +81,7 @@ _area, _x_position, _y_position, _has_footing, _took_wrong_turn = map(
 @njit(cache=True, boundscheck=True)
 def _update(
     states: np.ndarray, rams: np.ndarray, games: np.ndarray, stages: np.ndarray,
-    points: np.ndarray, first_point: np.ndarray,
+    points: np.ndarray, first_point: np.ndarray, exits: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     gained, lost = np.zeros(len(states), np.int32), np.zeros(len(states), np.bool_)
     for index in games:
@@ -81,6 +94,8 @@ def _update(
         trail = points[first_point[stages[index]] : first_point[stages[index] + 1]]
         if len(trail):
             gained[index], lost[index] = _follow_trail(state, ram, trail)
+        elif x > exits[stages[index], area] + OVERSHOT:
+            lost[index] = True
         elif x > state.best[area]:
             gained[index] = BONUS if leapt else x - state.best[area]
             state.best[area] = x

@@ -1,6 +1,5 @@
 """Views turn the console's picture into the 84x84 gray frame that an agent sees."""
 
-import os
 from collections.abc import Callable
 
 import cv2
@@ -13,7 +12,7 @@ from wrappers.engines.palette import COLORS, HEIGHT, WIDTH
 SIZE = 84
 SCORE_BAR = 32  # rows
 # The follow view's window, in the game's pixels. Tall enough to keep the ground in sight during a high jump.
-BEHIND, ABOVE, COLUMNS_PER_PIXEL, ROWS_PER_PIXEL = eval(os.environ.get("VIEW", "40, 96, 2, 3"))
+BEHIND, ABOVE, COLUMNS_PER_PIXEL, ROWS_PER_PIXEL = 40, 96, 2, 3
 
 cv2.setNumThreads(0)  # the environment has threads of its own
 
@@ -22,7 +21,7 @@ View = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]  # pictures, R
 
 def _contrast_shades() -> np.ndarray:
     """shades[backdrop, color]. In ordinary gray Mario matches the sky; here the sky is 0, and blue is dark."""
-    warmth = COLORS @ np.array(eval(os.environ.get("GRAY", "[0.55, 0.45, -0.15]")))
+    warmth = COLORS @ np.array([0.55, 0.45, -0.15])
     shade = np.interp(warmth, (warmth.min(), warmth.max()), (24, 255)).round().astype(np.uint8)
     is_backdrop = (COLORS[:, None] == COLORS).all(axis=-1)
     return np.where(is_backdrop, np.uint8(0), shade)
@@ -33,9 +32,7 @@ _GRAYS = np.resize(cv2.cvtColor(COLORS[None], cv2.COLOR_RGB2GRAY), 256)
 
 
 @njit(cache=True, nogil=True)
-def _cut_windows(
-    pictures, ram, games, shades, BEHIND, ABOVE, COLUMNS_PER_PIXEL, ROWS_PER_PIXEL
-) -> np.ndarray:
+def _cut_windows(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray, shades: np.ndarray) -> np.ndarray:
     windows = np.zeros((len(games), SIZE, SIZE * COLUMNS_PER_PIXEL), np.uint8)
     for slot, index in enumerate(games):
         left = np.int64(ram[index, game.SCREEN_X]) - BEHIND
@@ -52,7 +49,7 @@ def _cut_windows(
 
 def follow(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> np.ndarray:
     """A window that moves with Mario. The backdrop, the score bar and all beyond the screen are 0."""
-    windows = _cut_windows(pictures, ram, games, _SHADES, BEHIND, ABOVE, COLUMNS_PER_PIXEL, ROWS_PER_PIXEL)
+    windows = _cut_windows(pictures, ram, games, _SHADES)
     rows = windows.reshape(len(games) * SIZE, -1)
     return cv2.resize(rows, (SIZE, len(rows)), interpolation=cv2.INTER_LINEAR).reshape(-1, SIZE, SIZE)
 

@@ -6,17 +6,30 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from mario_agent.config import Settings
 
 Head = Literal["q", "dueling", "policy"]
 
 
-class PixelConv(nn.Conv2d):
-    """A first layer over values up to 255. Scaling its few weights is cheaper than scaling every pixel."""
+class Convolution(nn.Conv2d):
+    """Takes bytes too. Where its patches tile the image it is a matrix product, which a CPU trains twice as fast."""
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        return self._conv_forward(pixels, self.weight / 255, self.bias)
+    def forward(self, x: Tensor) -> Tensor:
+        dtype = torch.bfloat16 if torch.is_autocast_enabled(x.device.type) else torch.float32
+        # Scaling the few weights is cheaper than scaling every pixel.
+        weight = self.weight / 255 if x.dtype == torch.uint8 else self.weight
+        size, (batch, channels, side, _) = self.stride[0], x.shape
+        if not x.is_cpu or self.kernel_size != self.stride or side % size:
+            return self._conv_forward(x.to(dtype), weight, self.bias)
+        runs = x.permute(0, 2, 3, 1).reshape(batch, side // size, size, side // size, size * channels)
+        if x.dtype == torch.uint8 and size * channels == 16:
+            patches = runs.contiguous().view(torch.complex128).transpose(2, 3).contiguous().view(x.dtype)  # 16 bytes at a time
+        else:
+            patches = runs.transpose(2, 3)
+        y = functional.linear(patches.flatten(3).to(dtype), weight.permute(0, 2, 3, 1).flatten(1), self.bias)
+        return y.permute(0, 3, 1, 2)
 
 
 class Network(nn.Module):
@@ -31,8 +44,7 @@ class Network(nn.Module):
         self.convolutions = nn.Sequential()
         channels, *sides = observation_shape
         for filters, size, stride in settings.convolutions:
-            layer = nn.Conv2d if len(self.convolutions) else PixelConv
-            self.convolutions.extend([layer(channels, filters, size, stride), nn.ReLU(inplace=True)])
+            self.convolutions.extend([Convolution(channels, filters, size, stride), nn.ReLU()])
             channels, sides = filters, [(side - size) // stride + 1 for side in sides]
 
         first, last = settings.hidden[0], settings.hidden[-1]
@@ -62,7 +74,7 @@ class Network(nn.Module):
         with torch.autocast(
             self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False
         ):
-            x = self.convolutions(observations.to(torch.bfloat16 if self.low_precision else torch.float32))
+            x = self.convolutions(observations)
             x = self.features(x.movedim(1, -1).flatten(1))
         x = x.float()  # the gaps between Q-values are too small for bfloat16
         if self.previous_action:

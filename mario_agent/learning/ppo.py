@@ -5,10 +5,12 @@ import torch
 from torch import Tensor
 
 from mario_agent.learning.learner import Learner
-from mario_agent.learning.probability import softmax
+from mario_agent.learning.probability import log_chance, softmax
 from mario_agent.learning.replay import Window
 from mario_agent.learning.returns import generalized_advantages
 from mario_agent.learning.schedules import Clock, annealing
+
+LARGEST_WEIGHT = 2
 
 
 def clipped_surrogate(log_p_t: Tensor, old_log_p_t: Tensor, advantage_t: Tensor, clip: float) -> Tensor:
@@ -28,24 +30,11 @@ class PPO(Learner):
         settings = self.settings
         rows = np.arange(window.end_row - settings.rollout, window.end_row)
         steps = self.replay.read(rows[:, None], np.arange(self.replay.envs))
-        import os
-
-        w = 1
-        if os.environ.get("DEC"):
-            flat = steps.reshape(-1)
-            for i in range(0, len(flat), 128):
-                part = flat[i : i + 128]
-                lg, part["value"] = self.network.predict(
-                    self.replay.stacks(part["observation"]), part["previous_action"].copy()
-                )
-                lp = np.log(softmax(lg)[np.arange(len(lg)), part["action"]] + 1e-12)
-                part["reward"], old = part["reward"], part["log_probability"].copy()
-                part["log_probability"] = lp
-                w = np.append(w if i else [], np.minimum(np.exp(lp - old), 2)).astype(np.float32)
+        weights = self._catch_up(steps.reshape(-1)) if settings.overlap else np.float32(1)
         advantages = self._advantages(steps).ravel()
         steps = steps.ravel()
         returns = advantages + steps["value"]
-        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8) * w
+        advantages = weights * (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         columns = (steps["previous_action"], steps["action"], steps["log_probability"], advantages, returns)
         entropy_weight = settings.entropy * annealing(settings, clock)
 
@@ -67,6 +56,20 @@ class PPO(Learner):
                     self.descend(settings.value_weight * value_error - gain - entropy_weight * entropy)
                 )
         return torch.stack(losses).mean()
+
+    def _catch_up(self, steps: np.ndarray) -> np.ndarray:
+        """With overlap, the rollout was played by the network of a round ago, and would be clipped from the start.
+
+        So put today's probabilities and values into `steps`, and return importance weights for the
+        difference (the decoupled objective of Hilton et al., 2022).
+        """
+        played = steps["log_probability"].copy()
+        for start in range(0, len(steps), self.settings.batch_size):
+            batch = steps[start : start + self.settings.batch_size]
+            observations = self.replay.stacks(batch["observation"])
+            logits, batch["value"] = self.network.predict(observations, batch["previous_action"].copy())
+            batch["log_probability"] = log_chance(softmax(logits), batch["action"])
+        return np.minimum(np.exp(steps["log_probability"] - played), LARGEST_WEIGHT)
 
     def _advantages(self, steps: np.ndarray) -> np.ndarray:
         """Values were noted while playing, except after the round's last step and after a time limit."""

@@ -12,3 +12,7 @@ def sample(chances: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """One action for each row of probabilities."""
     bounds = chances.cumsum(axis=1)
     return (bounds > random.random((len(bounds), 1)) * bounds[:, -1:]).argmax(axis=1)
+
+
+def log_chance(chances: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    return np.log(chances[np.arange(len(actions)), actions] + 1e-12)

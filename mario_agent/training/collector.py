@@ -11,9 +11,9 @@ import numpy as np
 from mario_agent.agent import Envs, make_envs
 from mario_agent.config import Settings
 from mario_agent.learning.learner import Learner
-from mario_agent.learning.probability import sample
+from mario_agent.learning.probability import log_chance, sample
 from mario_agent.learning.schedules import Clock
-from mario_agent.routes import Routes, maze_trails, starts_along
+from mario_agent.routes import Routes, trails_of, starts_along
 from mario_agent.stepping import Episode, Stepper
 from mario_agent.training.curriculum import Curriculum
 from wrappers.env import MarioVectorEnv
@@ -24,7 +24,7 @@ def make_training_envs(
 ) -> tuple[Envs, Curriculum | None]:
     quiet = {} if settings.noise else {"sticky": 0, "max_idle_frames": 0}
     options = settings.model_dump(include={"engine", "patience", "end_reward"}) | quiet | {"rom": rom}
-    make = partial(make_envs, settings, trails=maze_trails(routes, rom), **options)
+    make = partial(make_envs, settings, trails=trails_of(routes, rom), **options)
     envs = make(num_envs=settings.num_envs, threads=threads)
     if not isinstance(envs, MarioVectorEnv):
         return envs, None
@@ -57,8 +57,7 @@ class Collector:
             chances = self._learner.behavior(scores, clock)
             actions = sample(chances, self._random)
             self.exploration = 1 - float(chances.max(axis=1).mean())
-            log_probabilities = np.log(chances[np.arange(len(actions)), actions])
-            return {"action": actions, "log_probability": log_probabilities, "value": values}
+            return {"action": actions, "log_probability": log_chance(chances, actions), "value": values}
 
         episodes: list[Episode] = []
         for step in islice(self._stepper.play(explore), self._learner.settings.rollout):

@@ -1,0 +1,176 @@
+import gymnasium
+import numpy as np
+import pytest
+from conftest import DATA, random_actions
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mario_agent.routes import load_routes, trails_of
+from wrappers import game, make_vec
+from wrappers.actions import ACTION_SETS
+from wrappers.engines.rom import read_rom
+from wrappers.env import PIXELS_PER_REWARD
+from wrappers.errors import InputError
+from wrappers.game import ALL_STAGES, End, Stage, parse_stages
+from wrappers.noise import StickyButtons
+
+ROUTES = load_routes(DATA / "routes.json")
+STAND, RUN, JUMP_RIGHT = 0, 2, 5
+QUIET = {"sticky": 0, "max_idle_frames": 0}
+
+
+def first_episode(envs, choose):
+    envs.reset(seed=0)
+    for step in range(5000):
+        _, rewards, terminated, truncated, info = envs.step([choose(step)])
+        if terminated[0] or truncated[0]:
+            return step + 1, rewards[0], terminated[0], info["reason"][0]
+    raise AssertionError("the episode never ended")
+
+
+def follow_route(envs, buttons):
+    envs.reset(seed=0)
+    frames = np.frombuffer(buttons + buttons[-1:] * (-len(buttons) % 4), np.uint8).reshape(-1, 1, 4)
+    return np.array([envs.play(np.array([0]), step.copy()) for step in frames])[..., 0].T
+
+
+@pytest.mark.parametrize("view", ["follow", "full"])
+def test_it_is_a_gymnasium_vector_environment_of_stacked_frames(view):
+    envs = make_vec("1-1", 3, view=view)
+    assert isinstance(envs, gymnasium.vector.VectorEnv)
+    assert envs.single_action_space.n == 6
+    first, _ = envs.reset(seed=0)
+    assert first.shape == (3, 4, 84, 84)
+    assert envs.observation_space.contains(first)
+    assert (first == first[:, :1]).all()
+    seen = [first, *(envs.step([JUMP_RIGHT] * 3)[0] for _ in range(6))]
+    np.testing.assert_array_equal(seen[-1][:, :3], seen[-2][:, 1:])
+    assert len({observation.tobytes() for observation in seen}) == len(seen)  # none is a live buffer
+
+
+def test_the_follow_view_keeps_mario_in_place_and_bright():
+    envs = make_vec("1-1,3-1,1-2,2-2,1-4", 20)
+    envs.reset(seed=0)
+    for _ in range(18):
+        frames = envs.step([RUN] * 20)[0][:, -1]
+    assert (frames[:, 36:45, 20:29].max(axis=(1, 2)) > 130).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "action", "reason", "terminated", "reward"),
+    [
+        ({}, RUN, "death", True, -1),
+        ({}, STAND, "stuck", True, -1),
+        ({"patience": None}, STAND, "time", True, -1),
+        ({"max_steps": 7}, STAND, "limit", False, 0),
+    ],
+)
+def test_every_ending_has_its_reason(options, action, reason, terminated, reward):
+    outcome = first_episode(make_vec("1-1", 1, **QUIET, **options), lambda _: action)
+    assert outcome[1:] == (pytest.approx(reward, abs=0.3), terminated, reason)
+
+
+def test_standing_still_is_stuck_after_exactly_its_patience():
+    assert first_episode(make_vec("1-1", 1, patience=50), lambda _: STAND)[0] == 51
+
+
+def test_water_and_lifts_earn_more_patience():
+    assert first_episode(make_vec("2-2", 1, patience=20, **QUIET), lambda _: STAND)[0] > 40
+    envs = make_vec("1-3", 1)
+    envs.reset(seed=0)
+    ram, nothing = envs.engine.ram, np.zeros(1, np.int32)
+    for step in np.frombuffer(ROUTES[Stage(1, 3)].buttons[:400], np.uint8).reshape(-1, 1, 4):
+        envs.play(np.array([0]), step.copy())
+        if 0x25 in ram[0, game.ENEMY_KIND : game.ENEMY_KIND + 5]:
+            break
+    assert sum(not envs.stuck.update(ram, nothing)[0] for _ in range(300)) > 190
+
+
+@pytest.mark.parametrize("stage", ALL_STAGES, ids=str)
+def test_good_play_is_never_stuck_and_is_paid_for_its_ground_alone(stage):
+    envs = make_vec(str(stage), 1, trails=trails_of({stage: ROUTES[stage]}, None), **QUIET)
+    rewards, ends = follow_route(envs, ROUTES[stage].buttons)
+    assert ends[-1] == End.FLAG
+    assert not ends[:-1].any()
+    assert rewards.min() >= 0
+    assert rewards[:-1].max() <= (6 if ROUTES[stage].maze else 1)  # no windfall at a pipe
+    assert rewards[-30:-1].sum() > 1  # and no silence after one
+    assert rewards.sum() == pytest.approx(envs.progress.distance[0] / PIXELS_PER_REWARD + 1, abs=0.01)
+    length = game.area_length(envs.engine.ram[0], read_rom(None)[0])
+    assert abs(length - envs.progress.x[0]) < 32
+
+
+def test_a_mazes_wrong_corridor_earns_nothing_and_ends_the_episode():
+    stage = Stage(4, 4)
+    furthest = {}
+    for name, trails in {"plain": {}, "trail": trails_of({stage: ROUTES[stage]}, None)}.items():
+        envs = make_vec("4-4", 32, trails=trails)
+        envs.reset(seed=0)
+        paid_below, furthest[name] = 0, 0
+        for actions in random_actions(np.random.default_rng(0), 150, 32).repeat(3, axis=0):
+            before = envs.progress.distance.copy()
+            *_, info = envs.step(actions)
+            ram = envs.engine.ram
+            below = game.has_footing(ram) & (game.y_position(ram) > 128) & (info["x"] > 380) & (info["end"] == 0)
+            paid_below += (info["distance"] - before)[below].sum()
+            furthest[name] = max(furthest[name], info["x"][below].max(initial=0))
+        assert (paid_below == 0) == (name == "trail")
+    assert furthest["trail"] < 560 < furthest["plain"]
+
+
+def test_the_end_of_an_episode_gives_its_last_observation_and_a_fresh_one():
+    envs = make_vec("1-1", 1, **QUIET)
+    first = previous = envs.reset(seed=0)[0]
+    while not (step := envs.step([RUN]))[2][0]:
+        previous = step[0]
+    np.testing.assert_array_equal(step[0], first)
+    np.testing.assert_array_equal(step[4]["final_obs"][0][:3], previous[0, 1:])
+
+
+def test_seeds_decide_the_episodes_and_threads_do_not():
+    def play(seed, threads):
+        envs = make_vec("all", 8, threads=threads)
+        envs.reset(seed=seed)
+        return np.array([envs.step(actions)[0] for actions in random_actions(np.random.default_rng(0), 60, 8)])
+
+    assert np.array_equal(play(1, 1), play(1, 3))
+    assert not np.array_equal(play(1, 1), play(2, 1))
+
+
+def test_idle_frames_cover_0_to_30():
+    envs = make_vec("1-1", 400)
+    envs.reset(seed=0)
+    assert set(envs.idle_frames) == set(range(31))
+
+
+def test_buttons_stick_a_quarter_of_the_time_on_each_frame():
+    buttons = StickyButtons(40_000, 0.25, 4).press(np.ones(40_000, np.uint8), np.random.default_rng(0))
+    np.testing.assert_allclose((buttons == 0).mean(axis=0), 0.25 ** np.arange(1, 5), atol=0.006)
+
+
+def test_the_library_action_sets_are_the_librarys():
+    from gym_super_mario_bros import actions
+    from nes_py.wrappers import JoypadSpace
+
+    theirs = {"right-only": actions.RIGHT_ONLY, "simple": actions.SIMPLE_MOVEMENT, "complex": actions.COMPLEX_MOVEMENT}
+    for name, movements in theirs.items():
+        assert ACTION_SETS[name] == tuple(sum(JoypadSpace._button_map[key] for key in keys) for keys in movements)
+
+
+@pytest.mark.parametrize("options", [{"stage": "9-1"}, {"num_envs": 0}, {"view": "x"}, {"engine": "x"}, {"sticky": 1}])
+def test_bad_options_are_refused(options):
+    with pytest.raises(InputError):
+        make_vec(**options)
+
+
+@pytest.mark.parametrize("actions", [[6, 0], [-1, 0], [0]])
+def test_bad_actions_are_refused(actions):
+    envs = make_vec(num_envs=2)
+    envs.reset()
+    with pytest.raises(InputError):
+        envs.step(actions)
+
+
+@given(st.lists(st.sampled_from(ALL_STAGES), min_size=1, unique=True), st.sampled_from([",", ", ", " "]))
+def test_stage_lists_read_back(stages, separator):
+    assert parse_stages(separator.join(map(str, stages))) == tuple(stages)

@@ -1,0 +1,85 @@
+"""Each algorithm really learns, through the commands that people use."""
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import mario_agent
+from mario_agent.learning.networks import Convolution, Network
+from mario_agent.presets import resolve
+
+
+@pytest.mark.parametrize("flags", [["--algo", "dqn"], ["--algo", "ddqn"], ["--priority", 0.6], ["--algo", "ppo"]], ids=str)
+def test_it_learns_to_balance_a_pole(cli, flags):
+    trained = cli("train", "--env", "CartPole-v1", *flags, "--steps", 40_000, "--target-clear-rate", 0.5, "--no-report", "--json")
+    tested = cli("evaluate", trained.result["run"], "--episodes", 20, "--json")
+    assert tested.result["stages"]["CartPole-v1"]["reward"] > 200  # random play lasts 22 steps
+
+
+def test_the_maze_preset_finds_a_shortest_path(cli):
+    assert cli("train", "--preset", "maze", "--steps", 60_000, "--json").result["solved"]
+    assert cli("evaluate", "--episodes", 1, "--json").result["stages"]["maze"]["clears"] == 1
+    assert cli("play", "--video", "maze.mp4", "--json").result["episodes"][0]["end"] == "cleared"
+
+
+def test_the_cartpole_preset_stops_at_a_streak_and_saves_a_gif(cli):
+    result = cli("train", "--preset", "cartpole", "--solved-streak", 1, "--steps", 60_000, "--out", "run", "--no-report", "--json").result
+    assert result["solved"]
+    assert Image.open("run/solved.gif").n_frames > 5
+
+
+def test_the_classic_preset_is_the_textbook_network_and_prints_each_episode(cli):
+    trained = cli("train", "--preset", "classic", "--steps", 900, "--warmup", 800, "--check-episodes", 1, "--no-report")
+    assert "episode 1: reward" in trained.out
+    agent = mario_agent.load(next(mario_agent.runs.RUNS.iterdir()))
+    shapes = [tuple(weights.shape) for weights in agent.network.parameters() if weights.ndim > 1]
+    assert shapes == [(16, 4, 8, 8), (32, 16, 4, 4), (256, 2592), (6, 256)]
+    assert agent.buttons == (0, 0x40, 0x80, 0x01, 0x41, 0x81)
+
+
+@pytest.mark.parametrize("algo", ["ddqn", "ppo"])
+def test_it_learns_mario_from_pixels(cli, algo):
+    cli("train", "--algo", algo, "--steps", 60_000, "--horizon", 60_000, "--no-report", "--device", "cpu")
+    assert cli("evaluate", "--episodes", 10, "--json").result["stages"]["1-1"]["distance"] > 1200  # random play: 500
+
+
+@pytest.mark.parametrize(("channels", "side", "size", "dtype"), [(4, 84, 4, torch.uint8), (4, 84, 6, torch.uint8), (16, 21, 3, torch.float32)])
+def test_the_matrix_form_of_a_convolution_is_the_convolution(channels, side, size, dtype):
+    torch.manual_seed(0)
+    layer, x = Convolution(channels, 8, size, size), torch.randint(256, (2, channels, side, side)).to(dtype)
+    expected = torch.nn.functional.conv2d(x / (255 if dtype == torch.uint8 else 1), layer.weight, layer.bias, size)
+    for layout in (torch.contiguous_format, torch.channels_last):
+        torch.testing.assert_close(layer(x.contiguous(memory_format=layout)), expected, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("algo", ["ddqn", "ppo"])
+def test_nothing_reaches_the_device_as_float64(cli, monkeypatch, algo):
+    """Apple's GPU has no such type."""
+    seen, original = set(), Network.tensors
+    monkeypatch.setattr(Network, "tensors", lambda self, *arrays: seen.update(a.dtype for a in arrays) or original(self, *arrays))
+    for game in (["--stage", "1-1"], ["--env", "Acrobot-v1"]):
+        cli("train", *game, "--algo", algo, "--steps", 2100, "--priority", 0.5, "--check-episodes", 1, "--no-report")
+    assert seen == {np.dtype(np.uint8), np.dtype(np.int64), np.dtype(np.float32)}
+
+
+def test_actions_need_not_start_at_zero(cli):
+    class Odd(gymnasium.Env):
+        observation_space, action_space = gymnasium.spaces.Discrete(2), gymnasium.spaces.Discrete(2, start=7)
+
+        def reset(self, **_):
+            return 0, {}
+
+        def step(self, action):
+            assert action in (7, 8)
+            return 1, float(action == 8), True, False, {}
+
+    gymnasium.register("Odd-v0", Odd, reward_threshold=1)
+    assert cli("train", "--env", "Odd-v0", "--steps", 8000, "--no-report", "--json").result["solved"]
+
+
+def test_flags_beat_the_file_which_beats_the_preset():
+    assert resolve({}, "cartpole").batch_size == 32
+    assert resolve({"batch_size": 7}, "cartpole").batch_size == 7
+    assert resolve({"algo": "ppo"}).rollout != resolve({}).rollout

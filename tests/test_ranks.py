@@ -1,0 +1,65 @@
+"""The same trainer under torchrun."""
+
+import json
+from pathlib import Path
+
+import psutil
+import pytest
+from conftest import ROOT, TINY, wait_for
+from torch.distributed.run import get_args_parser
+
+from mario_agent import cli as command_line
+from mario_agent.metrics import read_metrics
+
+TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", 2]
+FINGERPRINTS = """
+import hashlib, sys
+from pathlib import Path
+from mario_agent.cli import main
+from mario_agent.training.trainer import Trainer
+
+def close(self, close=Trainer.close):
+    weights = b"".join(each.detach().numpy().tobytes() for each in self.learner.network.parameters())
+    digests = [hashlib.sha256(data).hexdigest() for data in (weights, self.replay.frames.tobytes())]
+    Path(f"rank-{self.ranks.rank}").write_text(" ".join(digests))
+    close(self)
+
+Trainer.close = close
+sys.exit(main(["train", *sys.argv[1:]]))
+"""
+
+
+def finish(process):
+    output = process.communicate(timeout=240)[0]
+    assert process.returncode == 0, output
+    return json.loads(next(line for line in reversed(output.splitlines()) if line.startswith("{")))
+
+
+@pytest.mark.parametrize("algo", ["ddqn", "ppo"])
+def test_ranks_play_their_own_games_and_keep_one_network_across_world_sizes(cli, spawn, algo):
+    Path("fingerprints.py").write_text(FINGERPRINTS)
+    cli("train", *TINY, "--algo", algo, "--steps", 320, "--out", "run")
+    before = Path("run/latest.safetensors").read_bytes()
+    assert finish(spawn(*TORCHRUN, "fingerprints.py", "--resume", "run", "--steps", 1600, "--json"))["steps"] == 1600
+    first, second = (Path(f"rank-{rank}").read_text().split() for rank in range(2))
+    assert first[0] == second[0]
+    assert first[1] != second[1]
+    assert Path("run/latest.safetensors").read_bytes() != before
+    assert "from step 1,600" in cli("train", "--resume", "run", "--steps", 1700).out
+
+
+def test_a_killed_rank_restarts_the_job_from_its_checkpoint(spawn):
+    flags = [*TINY, "--save-every", 0.1, "--check-every", 2000, "--steps", 12_000, "--out", "run", "--json"]
+    process = spawn(*TORCHRUN, "--max-restarts", 1, ROOT / "train.py", *flags)
+    wait_for(lambda: len(read_metrics(Path("run/metrics.jsonl"))) > 4)
+    psutil.Process(process.pid).children()[-1].kill()
+    assert any(line.startswith("Resuming from step") and "step 0:" not in line for line in process.stdout)
+    assert finish(process)["steps"] >= 12_000
+    steps = [row["steps"] for row in read_metrics(Path("run/metrics.jsonl"))]
+    assert steps == sorted(set(steps))
+
+
+def test_no_flag_is_a_prefix_of_one_of_torchruns():
+    theirs = get_args_parser()._option_string_actions
+    ours = command_line.make_parser("train", command_line.train)._option_string_actions.keys() - {"-h", "--help"}
+    assert [flag for flag in ours if any(other.startswith(flag) for other in theirs)] == []

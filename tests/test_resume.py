@@ -1,0 +1,195 @@
+"""Nothing is lost: exact resume, signals, kills, damage and full disks."""
+
+import errno
+import random
+import shutil
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from conftest import DATA, ROOT, TINY, wait_for
+
+import mario_agent
+from mario_agent import storage
+from mario_agent.metrics import read_metrics
+from mario_agent.training.checks import Checker
+
+
+def steps_logged(run):
+    return [row["steps"] for row in read_metrics(Path(run) / "metrics.jsonl")]
+
+
+def checkpoints(run):
+    return sorted(Path(run).glob("state/step-*"))
+
+
+def cut_off(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--algo", "ddqn", "--routes", "--route-starts", 0.3, "--stage", "1-1,1-4"],
+        ["--algo", "dqn", "--priority", 0.6, "--no-overlap", "--epsilon", 0.2, "--learn-every", 24],
+        ["--algo", "ppo"],
+        ["--algo", "ppo", "--no-overlap"],
+    ],
+    ids=str,
+)
+def test_a_resumed_run_is_bit_for_bit_an_unbroken_one(cli, flags):
+    settings = [*TINY, *flags, "--horizon", 2000, "--check-every", 700]
+    cli("train", *settings, "--steps", 3000, "--out", "whole")
+    cli("train", *settings, "--steps", 1500, "--out", "halves")
+    half = Path("halves/latest.safetensors").read_bytes()
+    shutil.move("halves", "mövéd 走")
+    cli("train", "--resume", "mövéd 走", "--steps", 3000)
+    assert Path("mövéd 走/latest.safetensors").read_bytes() == Path("whole/latest.safetensors").read_bytes() != half
+
+
+def test_resume_finds_the_newest_run_and_new_runs_never_share_a_folder(cli):
+    first, second = (cli("train", *TINY, "--steps", 64, "--json").result["run"] for _ in range(2))
+    assert first != second
+    assert cli("train", "--resume", "--steps", 128, "--json").result["run"] == second
+    assert "larger --steps" in cli("train", "--resume").out
+
+
+def test_a_run_resumes_on_another_engine_and_with_another_replay_size(cli, tiny_run):
+    shutil.copytree(tiny_run, "run")
+    for steps, flags in ((704, ["--engine", "nes-py"]), (800, ["--engine", "fast", "--replay-size", 64]), (896, ["--replay-size", 999])):
+        assert cli("train", "--resume", "run", "--steps", steps, "--check-episodes", 1, *flags, "--json").result["steps"] == steps
+
+
+def test_init_starts_a_new_run_from_weights_and_their_architecture(cli, tiny_run):
+    cli("train", "--init", tiny_run, "--steps", 1, "--out", "new", "--no-report", "--check-episodes", 1)
+    old, new = (mario_agent.load(run).network.state_dict() for run in (tiny_run, "new"))
+    assert all(torch.equal(old[name], new[name]) for name in old)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=str)
+def test_a_signal_saves_and_exits(cli, spawn, number):
+    process = spawn(ROOT / "train.py", *TINY, "--check-every", 800, "--out", "run")
+    wait_for(lambda: steps_logged("run"))
+    assert "Another trainer" in cli("train", "--resume", "run", status=2).err
+    assert not psutil.Process(process.pid).children()
+    process.send_signal(number)
+    output = process.communicate(timeout=60)[0]
+    assert process.returncode == 130
+    assert "Traceback" not in output
+    assert "\x1b" not in output
+    assert checkpoints("run")[-1].stem == f"step-{steps_logged('run')[-1]:012d}"
+
+
+def test_kills_at_random_moments_leave_a_run_that_resumes(cli, spawn):
+    """It saves after every round, so most of the kills land in a save."""
+    moments, reached = random.Random(0), 0
+    cli("train", *TINY, "--steps", 32, "--save-every", 0.001, "--check-every", 800, "--out", "run")
+    for _ in range(4):
+        process = spawn(ROOT / "train.py", "--resume", "run", "--steps", 10**6)
+        assert int(process.stdout.readline().split()[3].strip(":").replace(",", "")) > reached
+        reached = int(checkpoints("run")[-1].stem[5:])
+        goal = reached + 32 * moments.randint(2, 12)
+        wait_for(lambda goal=goal: int(checkpoints("run")[-1].stem[5:]) >= goal)
+        psutil.wait_procs([psutil.Process(process.pid)], timeout=moments.random() / 20)
+        process.kill()
+        process.wait()
+    cli("train", "--resume", "run", "--steps", goal + 2000)
+    assert steps_logged("run") == sorted(set(steps_logged("run")))
+    assert len(checkpoints("run")) == 2
+    assert not list(Path("run").rglob(".*partial*"))
+
+
+def test_a_cut_off_checkpoint_falls_back_on_the_one_before(cli):
+    cli("train", *TINY, "--steps", 640, "--out", "whole")
+    cli("train", *TINY, "--steps", 320, "--out", "run")
+    cli("train", "--resume", "run", "--steps", 480)
+    cut_off(checkpoints("run")[-1])
+    cut_off(Path("run/metrics.jsonl"))
+    cut_off(Path("run/best.safetensors"))
+    resumed = cli("train", "--resume", "run", "--steps", 640)
+    assert "is damaged, so the run resumes from an earlier checkpoint" in resumed.out
+    assert "from step 320" in resumed.out
+    assert Path("run/latest.safetensors").read_bytes() == Path("whole/latest.safetensors").read_bytes()
+
+
+def test_a_lost_replay_costs_only_the_replay(cli):
+    cli("train", *TINY, "--steps", 320, "--out", "run")
+    for piece in Path("run/state").glob("replay-*"):
+        cut_off(piece)
+    resumed = cli("train", "--resume", "run", "--steps", 640)
+    assert "with an empty replay" in resumed.out
+    assert "from step 320" in resumed.out
+
+
+def test_with_no_whole_checkpoint_nothing_is_overwritten(cli, tiny_run):
+    shutil.copytree(tiny_run, "run")
+    for path in checkpoints("run"):
+        cut_off(path)
+    assert "--init run" in cli("train", "--resume", "run", "--steps", 999, status=2).err
+    assert Path("run/latest.safetensors").read_bytes() == (tiny_run / "latest.safetensors").read_bytes()
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(cli, tiny_run, monkeypatch):
+    def full(arrays, path, metadata):
+        path.write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    shutil.copytree(tiny_run, "run")
+    with monkeypatch.context() as patch:
+        patch.setattr(storage, "save_file", full)
+        assert "No space left" in cli("train", "--resume", "run", "--steps", 800, status=1).err
+    assert "from step 640" in cli("train", "--resume", "run", "--steps", 800).out
+
+
+@pytest.mark.parametrize("algo", ["ddqn", "ppo"])
+def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(cli, algo):
+    failed = cli("train", *TINY, "--algo", algo, "--learning-rate", 1e30, "--save-every", 0.001, "--steps", 2000, "--out", "run", status=1)
+    assert "The loss became" in failed.err
+    assert all(weights.isfinite().all() for weights in mario_agent.load("run/latest.safetensors").network.parameters())
+
+
+def test_the_best_weights_survive_a_collapse(cli, monkeypatch):
+    cli("train", "--init", "pretrained", "--stage", "1-1", "--preset", "one-stage", "--steps", 1, "--out", "run", "--target-clear-rate", "None", "--no-report")
+    best, check = Path("run/best.safetensors").read_bytes(), Checker.check
+
+    def collapsed(self):
+        self._trainer.learner.average.head.weight.zero_()
+        return check(self)
+
+    monkeypatch.setattr(Checker, "check", collapsed)
+    assert ": 0 of 16 cleared" in cli("train", "--resume", "run", "--steps", 2000).out
+    assert Path("run/best.safetensors").read_bytes() == best
+
+
+def test_a_save_writes_only_what_is_new_and_drops_what_is_old(cli):
+    def pieces():
+        return {path: path.stat() for path in Path("run/state").glob("replay-frames-*")}
+
+    cli("train", *TINY, "--replay-size", 2000, "--steps", 1600, "--out", "run")
+    before = pieces()
+    cli("train", "--resume", "run", "--steps", 1700)
+    kept = before.keys() & pieces().keys()
+    assert all(pieces()[path].st_mtime_ns == before[path].st_mtime_ns for path in kept)
+    assert sum(stat.st_size for path, stat in pieces().items() if path not in kept) < 200 * 7056
+    cli("train", "--resume", "run", "--steps", 9000, "--save-every", 0.05)
+    assert not before.keys() & pieces().keys()
+
+
+def test_a_link_in_a_strangers_run_is_not_written_through(cli, tiny_run):
+    shutil.copytree(tiny_run, "run")
+    Path("mine").mkdir()
+    shutil.rmtree("run/tensorboard")
+    Path("run/tensorboard").symlink_to(Path("mine").absolute())
+    assert "is a link" in cli("train", "--resume", "run", "--steps", 999, status=2).err
+    assert not list(Path("mine").iterdir())
+
+
+def test_a_run_of_format_1_still_opens(cli):
+    shutil.copytree(DATA / "format-1", "run")
+    assert mario_agent.load("run").notes["steps"] == 16
+    resumed = cli("train", "--resume", "run", "--steps", 64)
+    assert "from step 16" in resumed.out
+    assert "damaged" not in resumed.out
+    cli("report", "run")

@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import gym_super_mario_bros
+import numpy as np
+import pytest
+from conftest import DATA
+
+from mario_agent.config import Settings
+from mario_agent.routes import load_routes
+from mario_agent.stepping import Stepper
+from mario_agent.training.collector import make_training_envs
+from wrappers.game import End, Stage
+
+ROUTES = load_routes(DATA / "routes.json")
+
+
+def test_solve_finds_routes_that_win_on_the_stock_environment(cli):
+    stages = cli("solve", "--stage", "1-2,4-4", "--seed", 1, "--json").result["stages"]
+    for name, route in stages.items():
+        env = gym_super_mario_bros.make(f"SuperMarioBros-{name}-v0")
+        env.reset()
+        info = [env.step(buttons)[4] for buttons in route["buttons"]][-1]
+        assert info["flag_get"]
+        assert f"{info['world']}-{info['stage']}" == name
+        assert len(route["buttons"]) < 30 * 60  # no dithering
+    cli("solve", "--stage", "1-4")
+    saved = load_routes(Path("checkpoints/routes.json"))
+    assert {str(stage): route.maze for stage, route in saved.items()} == {"1-2": False, "1-4": False, "4-4": True}
+
+
+def test_a_route_is_shown_as_search(cli):
+    played = cli("play", "--route", DATA / "routes.json", "--stage", "8-4", "--headless", "--json")
+    assert [(each["player"], each["end"]) for each in played.result["episodes"]] == [("search", "flag")]
+
+
+def run_right(settings, routes, steps):
+    """The first observation, x and stage of each episode, and all that the curriculum called whole."""
+    envs, curriculum = make_training_envs(settings, routes, 1, None)
+    stepper, starts, whole = Stepper(envs, envs.reset(seed=0)[0]), [], []
+    for _, step in zip(range(steps), stepper.play(lambda _, previous: {"action": np.full_like(previous, 2)}), strict=False):
+        whole += curriculum.observe(step)
+        starts += [(step.observations[index], envs.progress.x[index], envs.stage[index]) for index in step.ended]
+    return starts, whole
+
+
+def test_episodes_start_on_the_route_with_its_real_frames():
+    stage = Stage(1, 1)
+    starts, _ = run_right(Settings(route_starts=0.8, retry_starts=0), {stage: ROUTES[stage]}, 200)
+    later = [stack for stack, x, _ in starts if x > 100]
+    assert len(later) / len(starts) == pytest.approx(0.8, abs=0.12)
+    assert all(not np.array_equal(stack[0], stack[3]) for stack in later)
+
+
+def test_episodes_start_shortly_before_failures_and_count_towards_no_clear_rate():
+    starts, whole = run_right(Settings(route_starts=0, retry_starts=0.6), {}, 300)
+    assert {episode.end for episode in whole} == {End.DEATH}
+    retries = [x for _, x, _ in starts if x > 40]
+    assert len(retries) > 20
+    assert max(retries) < min(episode.x for episode in whole) - 100
+    assert len(whole) < len(starts) - len(retries) / 2
+
+
+def test_weak_stages_get_more_practice():
+    envs, curriculum = make_training_envs(Settings(stage="1-1,1-2"), {}, 1, None)
+    envs.reset(seed=0)
+    curriculum.state()["arrays"]["clear_rate"][:] = (1, 0)
+    assert np.mean([envs.next_start(0)["stage"] for _ in range(300)]) > 0.8
