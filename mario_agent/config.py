@@ -78,7 +78,7 @@ class Architecture(Options):
     """The network"""
 
     convolutions: tuple[tuple[Count, Count, Count], ...] = setting(
-        ((16, 4, 4), (64, 3, 3), (32, 3, 2)), "filters, size and stride of each layer"
+        ((32, 4, 4), (32, 3, 3), (32, 3, 2)), "filters, size and stride of each layer"
     )
     hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = setting((256,), "units in each dense layer")
     layer_norm: bool = setting(True, "normalize the first dense layer")

@@ -9,12 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mario_agent.config import Settings
+from mario_agent.learning import stem
 
 Head = Literal["q", "dueling", "policy"]
 
 
 class Convolution(nn.Conv2d):
-    """Takes bytes too. Where its patches tile the image it is a matrix product, which a CPU trains twice as fast."""
+    """A convolution and its ReLU, over bytes or floats."""
 
     def forward(self, x: Tensor) -> Tensor:
         dtype = torch.bfloat16 if torch.is_autocast_enabled(x.device.type) else torch.float32
@@ -22,13 +23,15 @@ class Convolution(nn.Conv2d):
         weight = self.weight / 255 if x.dtype == torch.uint8 else self.weight
         size, (batch, channels, side, _) = self.stride[0], x.shape
         if not x.is_cpu or self.kernel_size != self.stride or side % size:
-            return self._conv_forward(x.to(dtype), weight, self.bias)
-        runs = x.permute(0, 2, 3, 1).reshape(batch, side // size, size, side // size, size * channels)
-        if x.dtype == torch.uint8 and size * channels == 16:
-            patches = runs.contiguous().view(torch.complex128).transpose(2, 3).contiguous().view(x.dtype)  # 16 bytes at a time
+            return self._conv_forward(x.to(dtype), weight, self.bias).relu_()
+
+        # Patches that tile the image make it a matrix product, which a CPU trains much faster.
+        pixels, matrix = x.permute(0, 2, 3, 1), weight.permute(0, 2, 3, 1).flatten(1)
+        if x.dtype == torch.uint8 and weight.shape == (stem.FILTERS, stem.DEPTH, stem.SIZE, stem.SIZE):
+            y = stem.Stem.apply(pixels, matrix.T, self.bias, dtype)
         else:
-            patches = runs.transpose(2, 3)
-        y = functional.linear(patches.flatten(3).to(dtype), weight.permute(0, 2, 3, 1).flatten(1), self.bias)
+            patches = pixels.reshape(batch, side // size, size, side // size, size * channels).transpose(2, 3)
+            y = functional.linear(patches.flatten(3).to(dtype), matrix, self.bias).relu()
         return y.permute(0, 3, 1, 2)
 
 
@@ -44,7 +47,7 @@ class Network(nn.Module):
         self.convolutions = nn.Sequential()
         channels, *sides = observation_shape
         for filters, size, stride in settings.convolutions:
-            self.convolutions.extend([Convolution(channels, filters, size, stride), nn.ReLU()])
+            self.convolutions.append(Convolution(channels, filters, size, stride))
             channels, sides = filters, [(side - size) // stride + 1 for side in sides]
 
         first, last = settings.hidden[0], settings.hidden[-1]
@@ -56,7 +59,7 @@ class Network(nn.Module):
             self.dense.extend([nn.Linear(inputs, outputs), nn.ReLU()])
         self.head = nn.Linear(last, actions + (self.kind != "q"))
 
-        for convolution in self.convolutions[::2].parameters():
+        for convolution in self.convolutions.parameters():
             if convolution.ndim > 1:
                 nn.init.kaiming_uniform_(convolution, nonlinearity="relu")
         if self.previous_action:
