@@ -80,7 +80,5 @@ class Agent:
         with reading(path):
             settings = Settings(**tree["settings"])
             network = Network(settings, tuple(tree["observation_shape"]), tree["actions"])
-            network.load_state_dict(
-                {name: torch.from_numpy(array) for name, array in tree["network"].items()}
-            )
+            network.load_state_dict({name: torch.from_numpy(array) for name, array in tree["network"].items()})
             return cls(network.to(place).requires_grad_(False), settings, tree["notes"])

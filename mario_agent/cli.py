@@ -39,9 +39,7 @@ def _argument(name: str, field: FieldInfo) -> tuple[str, dict[str, Any]]:
     elif typing.get_origin(field.annotation) is tuple:
         options |= {"type": json.loads, "metavar": "[...]"}
     else:
-        options["metavar"] = (
-            "N" if isinstance(field.default, int | float) or "int" in str(field.annotation) else "X"
-        )
+        options["metavar"] = "N" if isinstance(field.default, int | float) or "int" in str(field.annotation) else "X"
     if field.default is not None and field.default is not False and not field.is_required():
         options["help"] += f" ({json.dumps(field.default, default=str).strip('"')})"
     options |= extra
@@ -51,6 +49,7 @@ def _argument(name: str, field: FieldInfo) -> tuple[str, dict[str, Any]]:
 def make_parser(name: str, command: ModuleType) -> Parser:
     parser = Parser(
         f"mario-agent {name}",
+        usage=f"mario-agent {name} [options]",
         description=command.__doc__,
         allow_abbrev=False,
         argument_default=argparse.SUPPRESS,

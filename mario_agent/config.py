@@ -43,9 +43,7 @@ class Goal(Options):
 
     stage: Stages = setting("1-1", "a stage such as 1-1, a list such as 1-1,4-2, or all", metavar="STAGES")
     algo: Literal["ddqn", "dqn", "ppo"] = setting("ddqn", "Double DQN, DQN or PPO")
-    env: str | None = setting(
-        None, "a Gymnasium environment with discrete actions, in place of Mario", metavar="ID"
-    )
+    env: str | None = setting(None, "a Gymnasium environment with discrete actions, in place of Mario", metavar="ID")
     seed: Whole = setting(0, "seeds the network, the games and exploration")
     steps: Count | None = setting(None, "stop when the run has taken this many agent steps in all")
     target_clear_rate: Share | None = setting(0.95, "stop once fresh episodes confirm this; None for never")
@@ -138,13 +136,9 @@ class PolicyGradient(Options):
 class Bookkeeping(Options):
     """Checks and saves"""
 
-    check_every: Count = setting(
-        32_000, "steps between checks of the agent; later, a tenth of the run so far"
-    )
+    check_every: Count = setting(32_000, "steps between checks of the agent; later, a tenth of the run so far")
     check_episodes: Count = setting(16, "episodes of each stage in a check")
-    solved_streak: Count | None = setting(
-        None, "stop at this many training clears in a row, not at a clear rate"
-    )
+    solved_streak: Count | None = setting(None, "stop at this many training clears in a row, not at a clear rate")
     save_every: Positive = setting(30, "seconds between checkpoints")
     print_episodes: bool = setting(False, "print each episode's reward")
     report: bool = setting(True, "write report.html when training ends")
@@ -166,9 +160,7 @@ class Settings(Bookkeeping, PolicyGradient, QLearning, Learning, Architecture, G
         for _, size, stride in self.convolutions:
             side = (side - size) // stride + 1
             if side < 1:
-                raise ValueError(
-                    "These convolutions leave nothing of an 84x84 frame. Use fewer or smaller ones."
-                )
+                raise ValueError("These convolutions leave nothing of an 84x84 frame. Use fewer or smaller ones.")
         return self
 
     @property

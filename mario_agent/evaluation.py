@@ -23,9 +23,7 @@ def wilson_interval(clears: int, episodes: int) -> tuple[float, float]:
     """The 95% interval for a clear rate (Wilson, 1927)."""
     center = clears + Z_95**2 / 2
     spread = Z_95 * math.sqrt(clears * (episodes - clears) / episodes + Z_95**2 / 4)
-    return max((center - spread) / (episodes + Z_95**2), 0.0), min(
-        (center + spread) / (episodes + Z_95**2), 1.0
-    )
+    return max((center - spread) / (episodes + Z_95**2), 0.0), min((center + spread) / (episodes + Z_95**2), 1.0)
 
 
 def count_clears(episodes: Iterable[Episode]) -> int:
@@ -72,12 +70,11 @@ def evaluate(
     stages = 1 if agent.settings.env else len(parse_stages(stage))
     plan = np.repeat(np.arange(stages), episodes)
     stopping = False
+    cores = 1 if agent.network.device.type == "mps" else cores  # Metal takes one thread at a time
 
     def play_batch(first: int) -> list[Episode]:
         todo = plan[first : first + batch]
-        envs = make_envs(
-            agent.settings, len(todo), autoreset=False, stage=stage, **{"patience": None, **options}
-        )
+        envs = make_envs(agent.settings, len(todo), autoreset=False, stage=stage, **{"patience": None, **options})
         if isinstance(envs, MarioVectorEnv):
             envs.next_start = lambda index: envs.stage_start(index, int(todo[index]))
 
@@ -86,7 +83,8 @@ def evaluate(
             actions[games] = agent.network.predict(observations[games], previous[games])[0].argmax(axis=1)
             return {"action": actions}
 
-        results, pressed = {}, []
+        results: dict[int, Episode] = {}
+        pressed: list[Any] = []
         observations, _ = envs.reset(seed=seed_for(purpose, *seed, first))
         for step in Stepper(envs, observations).play(greedy):
             pressed.append(step.info.get("buttons"))
@@ -96,18 +94,14 @@ def evaluate(
         if isinstance(envs, MarioVectorEnv):
             frames = np.stack(pressed, axis=1)
             for index, episode in results.items():
-                episode.buttons = (
-                    bytes(int(envs.idle_frames[index])) + frames[index, : episode.steps].tobytes()
-                )
+                episode.buttons = bytes(int(envs.idle_frames[index])) + frames[index, : episode.steps].tobytes()
         envs.close()
         return [results[index] for index in sorted(results)]
 
     torch_threads = torch.get_num_threads()
     with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         try:
-            played = [
-                episode for part in pool.map(play_batch, range(0, len(plan), batch)) for episode in part
-            ]
+            played = [episode for part in pool.map(play_batch, range(0, len(plan), batch)) for episode in part]
         finally:
             stopping = True  # on Ctrl-C, so that the other threads end too
     torch.set_num_threads(torch_threads)

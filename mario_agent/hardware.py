@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,9 +18,7 @@ CGROUP = Path("/sys/fs/cgroup")
 
 def _cgroup_numbers(*names: str) -> list[int]:
     """The numbers in those of these files that exist, or none where they say that there is no limit."""
-    words = [
-        word for name in names if (CGROUP / name).is_file() for word in (CGROUP / name).read_text().split()
-    ]
+    words = [word for name in names if (CGROUP / name).is_file() for word in (CGROUP / name).read_text().split()]
     return [int(word) for word in words] if all(word.isdigit() for word in words) else []
 
 
@@ -43,7 +42,11 @@ def available_memory() -> int:
 def choose_device(name: str) -> "torch.device":
     import torch
 
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    present: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+        "cpu": lambda: True,
+    }
     if name == "auto":
         name = next(name for name, is_there in present.items() if is_there())
     elif name not in present or not present[name]():

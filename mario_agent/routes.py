@@ -32,8 +32,7 @@ def find_routes(
     with ThreadPoolExecutor(cores) as pool:
         # Later stages take longer, so they go first.
         jobs = {
-            pool.submit(find_route, stage, seed, engine, rom, lambda: stopping): stage
-            for stage in sorted(stages)[::-1]
+            pool.submit(find_route, stage, seed, engine, rom, lambda: stopping): stage for stage in sorted(stages)[::-1]
         }
         try:
             for job in as_completed(jobs):
@@ -46,9 +45,7 @@ def find_routes(
 
 
 def save_routes(path: Path, routes: Routes) -> None:
-    stages = {
-        str(stage): {"maze": route.maze, "buttons": list(route.buttons)} for stage, route in routes.items()
-    }
+    stages = {str(stage): {"maze": route.maze, "buttons": list(route.buttons)} for stage, route in routes.items()}
     write_text(path, json.dumps({"version": FORMAT_VERSION, "made_by": "search", "stages": stages}))
 
 

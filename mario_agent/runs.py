@@ -48,9 +48,7 @@ def find_weights(checkpoint: str | Path | None, newest: bool = False) -> Path:
 
 def check_run(run: Path) -> Path:
     if not (run / SETTINGS).is_file():
-        raise InputError(
-            f"{run} is not a run folder: it has no {SETTINGS}. Runs are under {RUNS}/ by default."
-        )
+        raise InputError(f"{run} is not a run folder: it has no {SETTINGS}. Runs are under {RUNS}/ by default.")
     return run
 
 
@@ -66,9 +64,7 @@ def write_settings(run: Path, settings: Settings) -> None:
 
 def check_unused(folder: Path) -> None:
     if folder.exists() and not (folder.is_dir() and all(path.name == LOCK for path in folder.iterdir())):
-        raise InputError(
-            f"{folder} is already in use. Choose another --out, or continue a run with --resume."
-        )
+        raise InputError(f"{folder} is already in use. Choose another --out, or continue a run with --resume.")
 
 
 def new_run(settings: Settings, out: Path | None) -> Path:

@@ -83,9 +83,7 @@ class _Search:
         """(GAMES, STEPS). Half the games wander even in a hurry, for the places where haste is no use."""
         buttons = np.empty((GAMES, STEPS), np.uint8)
         for index in range(GAMES):
-            actions = self._random.choice(
-                BUTTONS, STEPS, p=WANDERING if self._wander or index % 2 else HURRYING
-            )
+            actions = self._random.choice(BUTTONS, STEPS, p=WANDERING if self._wander or index % 2 else HURRYING)
             buttons[index] = actions.repeat(self._random.integers(1, LONGEST_HOLD + 1, STEPS))[:STEPS]
         return buttons
 
@@ -104,9 +102,7 @@ class _Search:
             self.sent_back |= bool(sent_back[games].any())
             lost |= sent_back | (game.stage_number(ram) != self._stage.number)
             games = games[~lost[games]]
-            winners += [
-                origins[i].path + buttons[i, : step + 1].tobytes() for i in games[ends[games] == End.FLAG]
-            ]
+            winners += [origins[i].path + buttons[i, : step + 1].tobytes() for i in games[ends[games] == End.FLAG]]
             games = games[ends[games] == End.NONE]
             keys = self._keys()
             for index in games[game.has_footing(ram)[games]].tolist():
@@ -156,9 +152,7 @@ def trail_of(engine: Engine, stage: Stage, route: Route) -> Trail:
     return make_trail(np.array([engine.ram[0].copy() for _ in replay(engine, stage, route.buttons)]), route.maze)
 
 
-def find_route(
-    stage: Stage, seed: int, engine_name: str, rom: Path | None, stop: Callable[[], bool]
-) -> Route | None:
+def find_route(stage: Stage, seed: int, engine_name: str, rom: Path | None, stop: Callable[[], bool]) -> Route | None:
     """Hurry to the right. If that fails, wander until the flag turns up, then hurry along the way found."""
     engine = make_engine(engine_name, GAMES, stage.lost_levels, rom)
     random = np.random.default_rng([seed, stage.number])

@@ -66,8 +66,6 @@ class Stepper:
     def _finish(self, index: int, info: dict[str, Any]) -> Episode:
         steps, reward = self.totals[:, index]
         self.totals[:, index] = 0
-        facts = {
-            key: int(info[key][index]) for key in ("end", "distance", "area", "x", "y", "stages_cleared")
-        }
+        facts = {key: int(info[key][index]) for key in ("end", "distance", "area", "x", "y", "stages_cleared")}
         stage = str(self.envs.stages[info["stage"][index]])
         return Episode(stage, steps=int(steps), reward=float(reward), **facts)  # type: ignore[arg-type]

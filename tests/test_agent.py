@@ -17,7 +17,9 @@ from wrappers.game import Stage
 
 
 def test_the_shipped_agent_wins_on_nes_py(cli):
-    stages = cli("evaluate", "--stage", "1-1,1-4,3-2,4-1", "--episodes", 5, "--engine", "nes-py", "--json").result["stages"]
+    stages = cli("evaluate", "--stage", "1-1,1-4,3-2,4-1", "--episodes", 5, "--engine", "nes-py", "--json").result[
+        "stages"
+    ]
     assert all(stage["clears"] >= 3 for stage in stages.values())
     assert runs.pretrained().stat().st_size <= 10_000_000
 

@@ -94,7 +94,9 @@ def test_another_run_is_never_overwritten(cli, tiny_run):
     assert "--out" in refused(cli, "train", *TINY, "--out", "file/run")
 
 
-@pytest.mark.parametrize("flags", [["--algo", "ppo"], ["--stage", "1-2"], ["--seed", 1], ["--preset", "classic"]], ids=str)
+@pytest.mark.parametrize(
+    "flags", [["--algo", "ppo"], ["--stage", "1-2"], ["--seed", 1], ["--preset", "classic"]], ids=str
+)
 def test_settings_that_conflict_with_the_run(cli, tiny_run, flags):
     assert "was started with" in refused(cli, "train", "--resume", tiny_run, *flags)
 
@@ -117,7 +119,11 @@ def test_damaged_newer_and_pickled_weights(cli, tiny_run, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "expected"),
-    [(b"sead = 3", "Did you mean seed?"), (b"stage = 1-1", "not valid TOML"), ("seed = 3".encode("utf-16"), "Save it as UTF-8")],
+    [
+        (b"sead = 3", "Did you mean seed?"),
+        (b"stage = 1-1", "not valid TOML"),
+        ("seed = 3".encode("utf-16"), "Save it as UTF-8"),
+    ],
 )
 def test_bad_config_files(cli, text, expected):
     Path("my.toml").write_bytes(text)
@@ -125,11 +131,25 @@ def test_bad_config_files(cli, text, expected):
 
 
 def test_a_config_file_as_notepad_saves_it(cli):
-    lines = ["# für mich", "seed = 3", "batch-size = 5", "gamma = 0.5 ", 'target_clear_rate = "None"', 'preset = "maze"', "out = 'my run'", "json = true"]
+    lines = [
+        "# für mich",
+        "seed = 3",
+        "batch-size = 5",
+        "gamma = 0.5 ",
+        'target_clear_rate = "None"',
+        'preset = "maze"',
+        "out = 'my run'",
+        "json = true",
+    ]
     Path("my settings.toml").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     output = cli("train", "--config", "my settings.toml", "--seed", 0, "--steps", 5, "--no-report").out
     settings = runs.read_settings(Path("my run"))
-    assert (settings.seed, settings.batch_size, settings.gamma, settings.target_clear_rate) == (0, 5, 0.5, None)
+    assert (settings.seed, settings.batch_size, settings.gamma, settings.target_clear_rate) == (
+        0,
+        5,
+        0.5,
+        None,
+    )
     assert settings.hidden == (10,)
     assert "play 'my run'" in output
     assert output.endswith("}\n")

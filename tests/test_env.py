@@ -152,7 +152,11 @@ def test_the_library_action_sets_are_the_librarys():
     from gym_super_mario_bros import actions
     from nes_py.wrappers import JoypadSpace
 
-    theirs = {"right-only": actions.RIGHT_ONLY, "simple": actions.SIMPLE_MOVEMENT, "complex": actions.COMPLEX_MOVEMENT}
+    theirs = {
+        "right-only": actions.RIGHT_ONLY,
+        "simple": actions.SIMPLE_MOVEMENT,
+        "complex": actions.COMPLEX_MOVEMENT,
+    }
     for name, movements in theirs.items():
         assert ACTION_SETS[name] == tuple(sum(JoypadSpace._button_map[key] for key in keys) for keys in movements)
 

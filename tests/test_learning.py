@@ -11,9 +11,22 @@ from mario_agent.learning.networks import Convolution, Network
 from mario_agent.presets import resolve
 
 
-@pytest.mark.parametrize("flags", [["--algo", "dqn"], ["--algo", "ddqn"], ["--priority", 0.6], ["--algo", "ppo"]], ids=str)
+@pytest.mark.parametrize(
+    "flags", [["--algo", "dqn"], ["--algo", "ddqn"], ["--priority", 0.6], ["--algo", "ppo"]], ids=str
+)
 def test_it_learns_to_balance_a_pole(cli, flags):
-    trained = cli("train", "--env", "CartPole-v1", *flags, "--steps", 40_000, "--target-clear-rate", 0.5, "--no-report", "--json")
+    trained = cli(
+        "train",
+        "--env",
+        "CartPole-v1",
+        *flags,
+        "--steps",
+        40_000,
+        "--target-clear-rate",
+        0.5,
+        "--no-report",
+        "--json",
+    )
     tested = cli("evaluate", trained.result["run"], "--episodes", 20, "--json")
     assert tested.result["stages"]["CartPole-v1"]["reward"] > 200  # random play lasts 22 steps
 
@@ -25,7 +38,19 @@ def test_the_maze_preset_finds_a_shortest_path(cli):
 
 
 def test_the_cartpole_preset_stops_at_a_streak_and_saves_a_gif(cli):
-    result = cli("train", "--preset", "cartpole", "--solved-streak", 1, "--steps", 60_000, "--out", "run", "--no-report", "--json").result
+    result = cli(
+        "train",
+        "--preset",
+        "cartpole",
+        "--solved-streak",
+        1,
+        "--steps",
+        60_000,
+        "--out",
+        "run",
+        "--no-report",
+        "--json",
+    ).result
     assert result["solved"]
     assert Image.open("run/solved.gif").n_frames > 5
 
@@ -45,7 +70,10 @@ def test_it_learns_mario_from_pixels(cli, algo):
     assert cli("evaluate", "--episodes", 10, "--json").result["stages"]["1-1"]["distance"] > 1200  # random play: 500
 
 
-@pytest.mark.parametrize(("channels", "side", "size", "dtype"), [(4, 84, 4, torch.uint8), (4, 84, 6, torch.uint8), (16, 21, 3, torch.float32)])
+@pytest.mark.parametrize(
+    ("channels", "side", "size", "dtype"),
+    [(4, 84, 4, torch.uint8), (4, 84, 6, torch.uint8), (16, 21, 3, torch.float32)],
+)
 def test_the_matrix_form_of_a_convolution_is_the_convolution(channels, side, size, dtype):
     torch.manual_seed(0)
     layer, x = Convolution(channels, 8, size, size), torch.randint(256, (2, channels, side, side)).to(dtype)
@@ -58,9 +86,25 @@ def test_the_matrix_form_of_a_convolution_is_the_convolution(channels, side, siz
 def test_nothing_reaches_the_device_as_float64(cli, monkeypatch, algo):
     """Apple's GPU has no such type."""
     seen, original = set(), Network.tensors
-    monkeypatch.setattr(Network, "tensors", lambda self, *arrays: seen.update(a.dtype for a in arrays) or original(self, *arrays))
+    monkeypatch.setattr(
+        Network,
+        "tensors",
+        lambda self, *arrays: seen.update(a.dtype for a in arrays) or original(self, *arrays),
+    )
     for game in (["--stage", "1-1"], ["--env", "Acrobot-v1"]):
-        cli("train", *game, "--algo", algo, "--steps", 2100, "--priority", 0.5, "--check-episodes", 1, "--no-report")
+        cli(
+            "train",
+            *game,
+            "--algo",
+            algo,
+            "--steps",
+            2100,
+            "--priority",
+            0.5,
+            "--check-episodes",
+            1,
+            "--no-report",
+        )
     assert seen == {np.dtype(np.uint8), np.dtype(np.int64), np.dtype(np.float32)}
 
 

@@ -61,5 +61,8 @@ def test_a_killed_rank_restarts_the_job_from_its_checkpoint(spawn):
 
 def test_no_flag_is_a_prefix_of_one_of_torchruns():
     theirs = get_args_parser()._option_string_actions
-    ours = command_line.make_parser("train", command_line.train)._option_string_actions.keys() - {"-h", "--help"}
+    ours = command_line.make_parser("train", command_line.train)._option_string_actions.keys() - {
+        "-h",
+        "--help",
+    }
     assert [flag for flag in ours if any(other.startswith(flag) for other in theirs)] == []

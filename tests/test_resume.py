@@ -58,8 +58,15 @@ def test_resume_finds_the_newest_run_and_new_runs_never_share_a_folder(cli):
 
 def test_a_run_resumes_on_another_engine_and_with_another_replay_size(cli, tiny_run):
     shutil.copytree(tiny_run, "run")
-    for steps, flags in ((704, ["--engine", "nes-py"]), (800, ["--engine", "fast", "--replay-size", 64]), (896, ["--replay-size", 999])):
-        assert cli("train", "--resume", "run", "--steps", steps, "--check-episodes", 1, *flags, "--json").result["steps"] == steps
+    for steps, flags in (
+        (704, ["--engine", "nes-py"]),
+        (800, ["--engine", "fast", "--replay-size", 64]),
+        (896, ["--replay-size", 999]),
+    ):
+        assert (
+            cli("train", "--resume", "run", "--steps", steps, "--check-episodes", 1, *flags, "--json").result["steps"]
+            == steps
+        )
 
 
 def test_init_starts_a_new_run_from_weights_and_their_architecture(cli, tiny_run):
@@ -145,13 +152,42 @@ def test_a_full_disk_leaves_the_last_checkpoint(cli, tiny_run, monkeypatch):
 
 @pytest.mark.parametrize("algo", ["ddqn", "ppo"])
 def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(cli, algo):
-    failed = cli("train", *TINY, "--algo", algo, "--learning-rate", 1e30, "--save-every", 0.001, "--steps", 2000, "--out", "run", status=1)
+    failed = cli(
+        "train",
+        *TINY,
+        "--algo",
+        algo,
+        "--learning-rate",
+        1e30,
+        "--save-every",
+        0.001,
+        "--steps",
+        2000,
+        "--out",
+        "run",
+        status=1,
+    )
     assert "The loss became" in failed.err
     assert all(weights.isfinite().all() for weights in mario_agent.load("run/latest.safetensors").network.parameters())
 
 
 def test_the_best_weights_survive_a_collapse(cli, monkeypatch):
-    cli("train", "--init", "pretrained", "--stage", "1-1", "--preset", "one-stage", "--steps", 1, "--out", "run", "--target-clear-rate", "None", "--no-report")
+    cli(
+        "train",
+        "--init",
+        "pretrained",
+        "--stage",
+        "1-1",
+        "--preset",
+        "one-stage",
+        "--steps",
+        1,
+        "--out",
+        "run",
+        "--target-clear-rate",
+        "None",
+        "--no-report",
+    )
     best, check = Path("run/best.safetensors").read_bytes(), Checker.check
 
     def collapsed(self):

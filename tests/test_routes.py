@@ -25,7 +25,11 @@ def test_solve_finds_routes_that_win_on_the_stock_environment(cli):
         assert len(route["buttons"]) < 30 * 60  # no dithering
     cli("solve", "--stage", "1-4")
     saved = load_routes(Path("checkpoints/routes.json"))
-    assert {str(stage): route.maze for stage, route in saved.items()} == {"1-2": False, "1-4": False, "4-4": True}
+    assert {str(stage): route.maze for stage, route in saved.items()} == {
+        "1-2": False,
+        "1-4": False,
+        "4-4": True,
+    }
 
 
 def test_a_route_is_shown_as_search(cli):
@@ -37,7 +41,9 @@ def run_right(settings, routes, steps):
     """The first observation, x and stage of each episode, and all that the curriculum called whole."""
     envs, curriculum = make_training_envs(settings, routes, 1, None)
     stepper, starts, whole = Stepper(envs, envs.reset(seed=0)[0]), [], []
-    for _, step in zip(range(steps), stepper.play(lambda _, previous: {"action": np.full_like(previous, 2)}), strict=False):
+    for _, step in zip(
+        range(steps), stepper.play(lambda _, previous: {"action": np.full_like(previous, 2)}), strict=False
+    ):
         whole += curriculum.observe(step)
         starts += [(step.observations[index], envs.progress.x[index], envs.stage[index]) for index in step.ended]
     return starts, whole

@@ -46,7 +46,11 @@ def test_a_gif_tiles_stages_and_leaves_the_run_as_it_was(cli, tiny_run):
 
 def test_with_no_display_it_records_the_newest_run_and_says_where(spawn, tiny_run):
     shutil.copytree(tiny_run, "checkpoints/mine")
-    bare = {name: value for name, value in os.environ.items() if "DISPLAY" not in name and not name.startswith(("SDL", "XDG"))}
+    bare = {
+        name: value
+        for name, value in os.environ.items()
+        if "DISPLAY" not in name and not name.startswith(("SDL", "XDG"))
+    }
     need("Xvfb")  # other systems always have a display
     output = spawn(ROOT / "play.py", env=bare).communicate()[0]
     assert "checkpoints/mine/best.safetensors" in output
@@ -65,7 +69,9 @@ class Desktop:
         self.display, self.env = display, os.environ | {"DISPLAY": display}
 
     def xdotool(self, *arguments):
-        return subprocess.run([need("xdotool"), *map(str, arguments)], env=self.env, capture_output=True, text=True).stdout.strip()
+        return subprocess.run(
+            [need("xdotool"), *map(str, arguments)], env=self.env, capture_output=True, text=True
+        ).stdout.strip()
 
     def open(self, spawn, *arguments):
         process = spawn(ROOT / "play.py", *arguments, env=self.env)
@@ -99,7 +105,11 @@ class Desktop:
 
 @pytest.fixture
 def desktop():
-    server = subprocess.Popen([need("Xvfb"), "-displayfd", "1", "-screen", "0", "1200x800x24", "-noreset"], stdout=subprocess.PIPE, text=True)
+    server = subprocess.Popen(
+        [need("Xvfb"), "-displayfd", "1", "-screen", "0", "1200x800x24", "-noreset"],
+        stdout=subprocess.PIPE,
+        text=True,
+    )
     yield Desktop(f":{server.stdout.readline().strip()}")
     server.terminate()
     server.communicate()
@@ -144,7 +154,10 @@ def test_the_report_works_offline_in_a_browser_and_names_stay_text(cli, tiny_run
         quiet = ["--disable-background-networking", "--disable-component-update"]
         page = playwright.chromium.launch(executable_path=need("chromium"), args=quiet).new_page()
         trouble = []
-        page.on("request", lambda request: request.url.startswith(("data:", "file:")) or trouble.append(request.url))
+        page.on(
+            "request",
+            lambda request: request.url.startswith(("data:", "file:")) or trouble.append(request.url),
+        )
         page.on("console", lambda message: trouble.append(message.text))
         page.goto(Path("pages/both.html").absolute().as_uri())
         page.wait_for_function("document.querySelector('video').videoWidth == 256")

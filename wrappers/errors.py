@@ -16,7 +16,5 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 def choose[T](kind: str, name: str, options: Mapping[str, T]) -> T:
     if name not in options:
-        raise InputError(
-            f"There is no {kind} {name!r}.{suggestion(name, options)} Choose from {', '.join(options)}."
-        )
+        raise InputError(f"There is no {kind} {name!r}.{suggestion(name, options)} Choose from {', '.join(options)}.")
     return options[name]

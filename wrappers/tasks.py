@@ -74,9 +74,7 @@ def make_task(name: str, render_mode: str | None = None) -> gym.Env:
     if ":" in name:  # Gymnasium would import that module, and the name may come from a stranger's checkpoint
         raise InputError(f"Cannot use {name!r}. Import its module yourself, then call mario_agent.cli.main.")
     try:
-        env: gym.Env = (
-            TASKS[name](render_mode) if name in TASKS else Judged(gym.make(name, render_mode=render_mode))
-        )
+        env: gym.Env = TASKS[name](render_mode) if name in TASKS else Judged(gym.make(name, render_mode=render_mode))
     except (gym.error.Error, ImportError) as error:
         raise InputError(f"Cannot make the environment {name!r}. {error}") from None
     actions = env.action_space
@@ -90,12 +88,8 @@ def make_task(name: str, render_mode: str | None = None) -> gym.Env:
 class TaskVectorEnv(SyncVectorEnv):
     """Has the attributes and the `info` that the stepping loop knows from MarioVectorEnv."""
 
-    def __init__(
-        self, name: str, num_envs: int, autoreset: bool = True, render_mode: str | None = None
-    ) -> None:
-        super().__init__(
-            [lambda: make_task(name, render_mode)] * num_envs, autoreset_mode=AutoresetMode.SAME_STEP
-        )
+    def __init__(self, name: str, num_envs: int, autoreset: bool = True, render_mode: str | None = None) -> None:
+        super().__init__([lambda: make_task(name, render_mode)] * num_envs, autoreset_mode=AutoresetMode.SAME_STEP)
         self.stages = (name,)
         self.previous_action = np.zeros(num_envs, np.int64)
         self.playing = np.ones(num_envs, bool)
@@ -105,9 +99,7 @@ class TaskVectorEnv(SyncVectorEnv):
         self.playing[:] = True
         return super().reset(**options)
 
-    def step(
-        self, actions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = super().step(actions)
         zeros = np.zeros(self.num_envs, np.int64)
         info |= dict.fromkeys(("stage", "distance", "area", "x", "y", "stages_cleared"), zeros)

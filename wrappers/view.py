@@ -35,7 +35,7 @@ _GRAYS = np.resize(cv2.cvtColor(COLORS[None], cv2.COLOR_RGB2GRAY), 256)
 def _cut_windows(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray, shades: np.ndarray) -> np.ndarray:
     windows = np.zeros((len(games), SIZE, SIZE * COLUMNS_PER_PIXEL), np.uint8)
     for slot, index in enumerate(games):
-        left = np.int64(ram[index, game.SCREEN_X]) - BEHIND
+        left = int(np.int64(ram[index, game.SCREEN_X]) - BEHIND)
         y = (np.int64(ram[index, game.Y_PAGE]) - 1) * 256 + np.int64(ram[index, game.Y_PIXEL])
         shade = shades[pictures[index, 4, 4] & 63]  # the score bar's corner always shows the backdrop
         for row in range(SIZE):

@@ -17,9 +17,7 @@ class Test(Options):
     """The test"""
 
     episodes: Count | None = setting(None, "for each stage (100), or whole games with --game (50)")
-    sticky: Annotated[float, Field(ge=0, lt=1)] = setting(
-        STICKY, "chance that a frame keeps the last frame's buttons"
-    )
+    sticky: Annotated[float, Field(ge=0, lt=1)] = setting(STICKY, "chance that a frame keeps the last frame's buttons")
     device: Device = setting("cpu", "where the network runs")
     cores: Count | None = setting(None, "processor cores to use; None for all")
 
@@ -40,11 +38,7 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
 
     agent = Agent.load(weights, call.device)
     call.check_suits(agent.settings)
-    test = (
-        "the standard test"
-        if call.sticky == STICKY
-        else f"sticky buttons at {call.sticky}, not the standard test"
-    )
+    test = "the standard test" if call.sticky == STICKY else f"sticky buttons at {call.sticky}, not the standard test"
     print(
         f"{weights}, {'greedy' if agent.settings.env else f'on the {call.engine} engine, by {test}'}",
         flush=True,
@@ -76,9 +70,7 @@ def _show_stages(stages: dict[str, dict[str, Any]], mario: bool) -> None:
     print(f"{'stage':{width}}  {'clears':>11}  rate  95% interval  {measure:>8}{'  other ends' * mario}")
     for stage, row in stages.items():
         clears, (low, high) = f"{row['clears']}/{row['episodes']}", row["interval"]
-        ends = ", ".join(
-            f"{count} {end}" for end, count in sorted(row["ends"].items()) if end != "flag" and mario
-        )
+        ends = ", ".join(f"{count} {end}" for end, count in sorted(row["ends"].items()) if end != "flag" and mario)
         line = f"{stage:{width}}  {clears:>11}  {row['clear_rate']:4.0%}  {low:4.0%} to {high:4.0%}"
         print(f"{line}  {row[measure]:8.{0 if mario else 1}f}  {ends}".rstrip())
 

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 class Watching(Options):
     """Watching"""
 
-    episodes: Count | None = setting(
-        None, "stop after this many; a window otherwise plays until it is closed"
-    )
+    episodes: Count | None = setting(None, "stop after this many; a window otherwise plays until it is closed")
     video: UserPath | None = setting(None, "record instead of opening a window", metavar="FILE.mp4|.gif")
     headless: bool = setting(False, "open no window")
     tile: bool = setting(False, "show all the stages at once, side by side")
@@ -56,11 +54,7 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
     agent = _load(weights, call) if weights else None
     show, stages = _make_show(call, agent)
     print(
-        f"Playing {weights}"
-        if weights
-        else f"Replaying search from {call.route}"
-        if call.route
-        else "Over to you.",
+        f"Playing {weights}" if weights else f"Replaying search from {call.route}" if call.route else "Over to you.",
         flush=True,
     )
     results: list[dict[str, Any]] = []
@@ -85,18 +79,15 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
         play_through(show, call.episodes or (stages if call.stage and not call.tile else 1), video, finished)
         if video:
             print(f"Recorded {video}")
-    return call.finish(
-        {"weights": weights and str(weights), "video": video and str(video), "episodes": results}
-    )
+    return call.finish({"weights": weights and str(weights), "video": video and str(video), "episodes": results})
 
 
 def _check(call: Call) -> None:
     for name, others in EXCLUSIVE.items():
         for other in others:
             if getattr(call, name) and getattr(call, other):
-                raise InputError(
-                    f"--{name} does not go with {'a CHECKPOINT' if other == 'checkpoint' else '--' + other}. Leave one out."
-                )
+                clash = "a CHECKPOINT" if other == "checkpoint" else f"--{other}"
+                raise InputError(f"--{name} does not go with {clash}. Leave one out.")
     if call.video:
         if call.video.suffix.lower() not in (".mp4", ".gif"):
             raise InputError(f"Cannot record to {call.video}: the name must end in .mp4 or .gif.")
@@ -134,6 +125,6 @@ def _make_show(call: Call, agent: "Agent | None") -> tuple["Show", int]:
     def match(stage: str) -> Match:
         return Match(stage, agent and agent.twin(), routes, call.seed, call.engine, call.game, call.rom)
 
-    return Tiles([match(str(stage)) for stage in stages]) if call.tile else match(
-        ",".join(map(str, stages))
-    ), len(stages)
+    return Tiles([match(str(stage)) for stage in stages]) if call.tile else match(",".join(map(str, stages))), len(
+        stages
+    )

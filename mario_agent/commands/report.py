@@ -15,9 +15,7 @@ class Reporting(Options):
     run: list[UserPath] | None = setting(
         None, "run folders; by default the newest", positional=True, nargs="*", metavar="RUN"
     )
-    out: UserPath | None = setting(
-        None, "by default report.html, inside the run if there is only one", metavar="FILE"
-    )
+    out: UserPath | None = setting(None, "by default report.html, inside the run if there is only one", metavar="FILE")
 
 
 class Call(Everywhere, Reporting):

@@ -50,14 +50,10 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
         saved[stage] = min(route, saved.get(stage, route), key=lambda each: len(each.buttons))
         save_routes(out, dict(sorted(saved.items())))
 
-    routes = find_routes(
-        stages, call.seed, call.cores or hardware.available_cores(), call.rom, found, call.engine
-    )
+    routes = find_routes(stages, call.seed, call.cores or hardware.available_cores(), call.rom, found, call.engine)
     seconds = time.monotonic() - started
     print(f"Search found {len(routes)} of {len(stages)} in {seconds:.0f} s.")
     if routes:
         print(f"Watch: mario-agent play --route {quote(out)} --stage {next(iter(routes))}")
-    results = {
-        str(stage): {"buttons": list(routes[stage].buttons) if stage in routes else None} for stage in stages
-    }
+    results = {str(stage): {"buttons": list(routes[stage].buttons) if stage in routes else None} for stage in stages}
     return call.finish({"stages": results, "routes": str(out), "seconds": seconds})

@@ -23,12 +23,8 @@ BYTES_PER_GAME = 500_000
 class ThisCall(Options):
     """This call"""
 
-    resume: str | None = setting(
-        None, "continue the newest run, or DIR", nargs="?", const=NEWEST, metavar="DIR"
-    )
-    out: UserPath | None = setting(
-        None, "the new run's folder; by default, one under checkpoints/", metavar="DIR"
-    )
+    resume: str | None = setting(None, "continue the newest run, or DIR", nargs="?", const=NEWEST, metavar="DIR")
+    out: UserPath | None = setting(None, "the new run's folder; by default, one under checkpoints/", metavar="DIR")
     minutes: Positive | None = setting(None, "stop after this much wall time", metavar="M")
     init: str | None = setting(None, "start a new run from these weights", metavar="CHECKPOINT")
     preset: str | None = setting(None, f"one of {', '.join(PRESETS)}", metavar="NAME")
@@ -59,9 +55,12 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
     if resumed:
         settings = _resumed_settings(resumed, given, call)
     else:
-        settings = resolve(
-            given, call.preset, load_tree(init, "weights", arrays=False)["settings"] if init else {}
-        )
+        settings = resolve(given, call.preset, load_tree(init, "weights", arrays=False)["settings"] if init else {})
+        if "replay_size" not in given:  # a default should fit the machine
+            fitting = hardware.available_memory() // 2 // BYTES_PER_TRANSITION["pixels"]
+            settings = settings.model_copy(
+                update={"replay_size": max(min(settings.replay_size, fitting), settings.round_size)}
+            )
         if call.out:
             runs.check_unused(call.out)
     _check_fit(settings, call)
@@ -69,9 +68,7 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
     from mario_agent.training.launch import Launch, lead
 
     try:
-        result = lead(
-            Launch(settings, resumed or call.out, bool(resumed), init, call.minutes, call.rom), started
-        )
+        result = lead(Launch(settings, resumed or call.out, bool(resumed), init, call.minutes, call.rom), started)
     except OSError as error:
         raise OSError(
             f"Cannot save the run: {error}. Its last checkpoint is intact: make room, then --resume."
@@ -81,9 +78,7 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run_to_resume(call: Call) -> Path | None:
-    if (
-        int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) and not call.resume
-    ):  # the same command, after a crash
+    if int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) and not call.resume:  # the same command, after a crash
         return (call.out if (call.out / runs.SETTINGS).exists() else None) if call.out else runs.newest_run()
     if call.resume is None:
         return None
@@ -128,12 +123,8 @@ def _check_fit(settings: Settings, call: Call) -> None:
 def _wrap_up(result: dict[str, Any], settings: Settings, rom: Path | None) -> None:
     run = Path(result["run"])
     script = Path(sys.argv[0]).name == "train.py"
-    train, play = (
-        ("python train.py", "python play.py") if script else ("mario-agent train", "mario-agent play")
-    )
-    outcome = (
-        "Solved" if result["solved"] else "Interrupted and saved" if result["interrupted"] else "Stopped"
-    )
+    train, play = ("python train.py", "python play.py") if script else ("mario-agent train", "mario-agent play")
+    outcome = "Solved" if result["solved"] else "Interrupted and saved" if result["interrupted"] else "Stopped"
     print(f"{outcome} at {result['steps']:,} steps, after {result['seconds']:.0f} s.")
     if not result["interrupted"]:
         if settings.solved_streak and result["solved"]:

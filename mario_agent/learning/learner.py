@@ -26,9 +26,7 @@ def blend(target: Network, source: Network, share: float = 1.0) -> None:
 
 
 class Learner(ABC):
-    def __init__(
-        self, settings: Settings, network: Network, replay: Replay, random: np.random.Generator
-    ) -> None:
+    def __init__(self, settings: Settings, network: Network, replay: Replay, random: np.random.Generator) -> None:
         self.settings, self.network, self.replay, self.random = settings, network, replay, random
         self.average = deepcopy(network).requires_grad_(False)  # the agent that is checked and saved
         self.networks = {"online": network, "average": self.average}
@@ -67,9 +65,7 @@ class Learner(ABC):
                 f"The loss became {value} at step {clock.steps:,}. The saved weights are from before that: "
                 "start from them with --init and a lower --learning-rate."
             )
-        blend(
-            self.average, self.network, settings.round_size / max(settings.average_steps, settings.round_size)
-        )
+        blend(self.average, self.network, settings.round_size / max(settings.average_steps, settings.round_size))
         return value
 
     def descend(self, loss: Tensor) -> Tensor:
@@ -91,9 +87,7 @@ class Learner(ABC):
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, network in self.networks.items():
-            network.load_state_dict(
-                {key: torch.as_tensor(value) for key, value in state["networks"][name].items()}
-            )
+            network.load_state_dict({key: torch.as_tensor(value) for key, value in state["networks"][name].items()})
         optimizer = self.optimizer.state_dict()
         for index, values in state["optimizer"].items():
             # The fused optimizer needs its moments laid out in memory as the weights are.

@@ -66,7 +66,7 @@ class Network(nn.Module):
             nn.init.normal_(self.previous_action.weight, std=0.1)
         if self.kind != "q":
             nn.init.normal_(self.head.weight, std=0.01)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     @property
     def device(self) -> torch.device:
@@ -74,9 +74,7 @@ class Network(nn.Module):
 
     def forward(self, observations: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
         """Scores of shape (batch, actions), and the state's value, (batch,)."""
-        with torch.autocast(
-            self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False
-        ):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False):
             x = self.convolutions(observations)
             x = self.features(x.movedim(1, -1).flatten(1))
         x = x.float()  # the gaps between Q-values are too small for bfloat16
@@ -92,15 +90,10 @@ class Network(nn.Module):
 
     def tensors(self, *arrays: np.ndarray) -> list[Tensor]:
         """Arrays on this network's device. Frames cross as bytes."""
-        return [
-            torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda")
-            for array in arrays
-        ]
+        return [torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda") for array in arrays]
 
     @torch.inference_mode()
-    def predict(
-        self, observations: np.ndarray, previous_actions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def predict(self, observations: np.ndarray, previous_actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`forward` from NumPy to NumPy."""
         scores, value = self(*self.tensors(observations, previous_actions))
         return scores.cpu().numpy(), value.cpu().numpy()

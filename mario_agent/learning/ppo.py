@@ -47,14 +47,10 @@ class PPO(Learner):
                 )
                 logits, v_t = self.network(s_t, a_tm1)
                 log_p = logits.log_softmax(dim=1)
-                gain = clipped_surrogate(
-                    log_p.gather(1, a_t[:, None])[:, 0], old_log_p_t, advantage_t, settings.clip
-                )
+                gain = clipped_surrogate(log_p.gather(1, a_t[:, None])[:, 0], old_log_p_t, advantage_t, settings.clip)
                 entropy = -(log_p.exp() * log_p).sum(dim=1).mean()
                 value_error = torch.nn.functional.mse_loss(v_t, return_t)
-                losses.append(
-                    self.descend(settings.value_weight * value_error - gain - entropy_weight * entropy)
-                )
+                losses.append(self.descend(settings.value_weight * value_error - gain - entropy_weight * entropy))
         return torch.stack(losses).mean()
 
     def _catch_up(self, steps: np.ndarray) -> np.ndarray:

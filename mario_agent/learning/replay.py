@@ -58,9 +58,7 @@ class Replay:
         for env, stack in enumerate(observations):
             self._begin_episode(env, stack)
 
-    def add(
-        self, observations: np.ndarray, final_observations: np.ndarray | None, **fields: np.ndarray
-    ) -> None:
+    def add(self, observations: np.ndarray, final_observations: np.ndarray | None, **fields: np.ndarray) -> None:
         """One step of every game. Where it is `done`, `observations` already shows the next episode."""
         row = self.steps[self.rows_written % len(self.steps)]
         for name, values in fields.items():
@@ -100,9 +98,7 @@ class Replay:
 
     def _oldest_frame(self) -> int:
         empty = self.first_row == self.rows_written
-        return int(
-            (self.current if empty else self.steps["observation"][self.first_row % len(self.steps)]).min()
-        )
+        return int((self.current if empty else self.steps["observation"][self.first_row % len(self.steps)]).min())
 
     def _begin_episode(self, env: int, stack: np.ndarray) -> None:
         for place, frame in enumerate(stack):
@@ -140,7 +136,5 @@ def _interleave(frames: np.ndarray, slots: np.ndarray) -> np.ndarray:
             flat[slots[sample, 3]],
         )
         for pixel in range(len(target)):
-            target[pixel] = (
-                a[pixel] | np.uint32(b[pixel]) << 8 | np.uint32(c[pixel]) << 16 | np.uint32(d[pixel]) << 24
-            )
+            target[pixel] = a[pixel] | np.uint32(b[pixel]) << 8 | np.uint32(c[pixel]) << 16 | np.uint32(d[pixel]) << 24
     return words

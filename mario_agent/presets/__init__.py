@@ -22,18 +22,15 @@ def read_config(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{path} is not valid TOML: {error}. Write lines like seed = 3 or stage = "1-1".'
-        ) from None
+        raise InputError(f'{path} is not valid TOML: {error}. Write lines like seed = 3 or stage = "1-1".') from None
     return {key.replace("-", "_"): value for key, value in values.items()}
 
 
-def resolve(
-    given: dict[str, Any], preset: str | None = None, inherited: dict[str, Any] | None = None
-) -> Settings:
+def resolve(given: dict[str, Any], preset: str | None = None, inherited: dict[str, Any] | None = None) -> Settings:
     """`given` beats the preset, which beats what is `inherited` from the weights that a run starts with.
 
-    Beneath them all lie the defaults for this kind of environment. In a preset, a [ppo] or [dqn] table applies to that algorithm alone.
+    Beneath them all lie the defaults for this kind of environment.
+    In a preset, a [ppo] or [dqn] table applies to that algorithm alone.
     """
     chosen = [dict(inherited or {}), read_config(choose("preset", preset, PRESETS)) if preset else {}]
     wanted = chosen[0] | chosen[1] | given

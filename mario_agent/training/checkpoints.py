@@ -40,9 +40,7 @@ class Checkpoints:
         for stale in set(self._folder.iterdir()) - previous - self._files:
             stale.unlink()
 
-    def restore(
-        self, make_trainer: Callable[[], Trainer], say: Callable[[str], None]
-    ) -> tuple[Trainer, Tree] | None:
+    def restore(self, make_trainer: Callable[[], Trainer], say: Callable[[str], None]) -> tuple[Trainer, Tree] | None:
         """The newest checkpoint that is whole, or failing that, the newest without its replay."""
         paths = sorted(self._folder.glob("step-*.safetensors"), reverse=True)
         damage = None
@@ -60,9 +58,7 @@ class Checkpoints:
                     say(f"{damage.path} is damaged, so the run resumes from {how}.")
                 return trainer, progress
         if damage:
-            raise DamagedError(
-                damage.path, "no earlier one is whole", f"Start anew with --init {self._folder.parent}."
-            )
+            raise DamagedError(damage.path, "no earlier one is whole", f"Start anew with --init {self._folder.parent}.")
         return None
 
     def _restore(self, trainer: Trainer, path: Path, with_replay: bool) -> Tree:
@@ -90,9 +86,7 @@ class Checkpoints:
         while start < end:
             slot = start % len(ring)
             count = min(end - start, len(ring) - slot, max(PIECE_BYTES // ring[0].nbytes, 1))
-            save_tree(
-                self._piece(name, start, start + count), "replay", {"entries": ring[slot : slot + count]}
-            )
+            save_tree(self._piece(name, start, start + count), "replay", {"entries": ring[slot : slot + count]})
             pieces.append([start, start + count])
             start += count
         return pieces

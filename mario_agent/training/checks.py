@@ -22,9 +22,7 @@ def record(episodes: list[Episode]) -> dict[str, Any]:
     """What a report shows of a check: each stage's figures, where episodes ended, and its best episode."""
     stages = {}
     for stage, played in by_stage(episodes).items():
-        best = max(
-            played, key=lambda each: (each.end == End.FLAG, each.distance // 256, each.reward, -each.steps)
-        )
+        best = max(played, key=lambda each: (each.end == End.FLAG, each.distance // 256, each.reward, -each.steps))
         endings = [(episode.area, episode.x, episode.y, episode.end) for episode in played]
         stages[stage] = summarize(played) | {"endings": endings, "best_buttons": best.buttons.hex()}
     return summarize(episodes) | {"stages": stages}

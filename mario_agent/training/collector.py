@@ -1,5 +1,6 @@
 """Plays the training games and writes what happens into the replay."""
 
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import partial
 from itertools import islice
@@ -7,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from mario_agent.agent import Envs, make_envs
 from mario_agent.config import Settings
-from mario_agent.learning.learner import Learner
+from mario_agent.learning.learner import Learner, blend
 from mario_agent.learning.probability import log_chance, sample
 from mario_agent.learning.schedules import Clock
-from mario_agent.routes import Routes, trails_of, starts_along
+from mario_agent.routes import Routes, starts_along, trails_of
 from mario_agent.stepping import Episode, Stepper
 from mario_agent.training.curriculum import Curriculum
 from wrappers.env import MarioVectorEnv
@@ -23,7 +25,7 @@ def make_training_envs(
     settings: Settings, routes: Routes, threads: int, rom: Path | None
 ) -> tuple[Envs, Curriculum | None]:
     quiet = {} if settings.noise else {"sticky": 0, "max_idle_frames": 0}
-    options = settings.model_dump(include={"engine", "patience", "end_reward"}) | quiet | {"rom": rom}
+    options: dict[str, Any] = settings.model_dump(include={"engine", "patience", "end_reward"}) | quiet | {"rom": rom}
     make = partial(make_envs, settings, trails=trails_of(routes, rom), **options)
     envs = make(num_envs=settings.num_envs, threads=threads)
     if not isinstance(envs, MarioVectorEnv):
@@ -41,19 +43,27 @@ class Collector:
 
     def __init__(self, envs: Envs, curriculum: Curriculum | None, learner: Learner, seed: int) -> None:
         self.envs, self._curriculum, self._learner = envs, curriculum, learner
-        self.network = (
-            deepcopy(learner.network).requires_grad_(False) if learner.settings.overlap else learner.network
-        )
+        self.network = deepcopy(learner.network).requires_grad_(False) if learner.settings.overlap else learner.network
+        # On a GPU, acting need not queue behind the learner's work.
+        self._stream = torch.cuda.Stream(self.network.device) if self.network.device.type == "cuda" else None
         self._random = np.random.default_rng([seed, 1])
         self._stepper = Stepper(envs, envs.reset(seed=seed)[0])
         self.exploration = 0.0  # the chance of an action other than the best, in the last step
         learner.replay.begin(self._stepper.observations)
 
+    def refresh(self) -> None:
+        """Take the learner's weights. Call between rounds."""
+        if self.network is not self._learner.network:
+            blend(self.network, self._learner.network)
+        if self._stream:
+            self._stream.wait_stream(torch.cuda.default_stream(self.network.device))
+
     def collect(self, clock: Clock) -> list[Episode]:
         """One round. Returns the whole episodes that ended in it."""
 
         def explore(observations: np.ndarray, previous: np.ndarray) -> dict[str, np.ndarray]:
-            scores, values = self.network.predict(observations, previous)
+            with self._stream or nullcontext():
+                scores, values = self.network.predict(observations, previous)
             chances = self._learner.behavior(scores, clock)
             actions = sample(chances, self._random)
             self.exploration = 1 - float(chances.max(axis=1).mean())
@@ -91,10 +101,6 @@ class Collector:
 
     def _portable_games(self) -> tuple[MarioVectorEnv, Curriculum] | None:
         """Only the fast engine's state is plain arrays."""
-        if (
-            isinstance(self.envs, MarioVectorEnv)
-            and self._curriculum
-            and self._learner.settings.engine == "fast"
-        ):
+        if isinstance(self.envs, MarioVectorEnv) and self._curriculum and self._learner.settings.engine == "fast":
             return self.envs, self._curriculum
         return None

@@ -23,15 +23,11 @@ class Curriculum:
     Those that begin in mid-stage are practice: they are short, and count towards no clear rate.
     """
 
-    def __init__(
-        self, envs: MarioVectorEnv, settings: Settings, on_route: Mapping[int, list[Snapshot]]
-    ) -> None:
+    def __init__(self, envs: MarioVectorEnv, settings: Settings, on_route: Mapping[int, list[Snapshot]]) -> None:
         self._envs, self._settings, self._on_route = envs, settings, on_route
         stages, now = len(envs.stages), envs.snapshot()
         self._marks = {name: np.zeros((MARKS, *rows.shape), rows.dtype) for name, rows in now.items()}
-        self._retries = {
-            name: np.zeros((stages, RETRIES, *rows.shape[1:]), rows.dtype) for name, rows in now.items()
-        }
+        self._retries = {name: np.zeros((stages, RETRIES, *rows.shape[1:]), rows.dtype) for name, rows in now.items()}
         self._failures = np.zeros(stages, np.int64)
         self._clear_rate = np.zeros(stages)
         self._practice = np.zeros(envs.num_envs, bool)

@@ -31,9 +31,7 @@ class Display:
         if "clear_rate" in figures:
             parts.append(f"practice clears {figures['clear_rate']:.0%}")
             parts.append(
-                f"distance {figures['distance']:,.0f}"
-                if figures["distance"]
-                else f"reward {figures['reward']:.2f}"
+                f"distance {figures['distance']:,.0f}" if figures["distance"] else f"reward {figures['reward']:.2f}"
             )
         text = "  ".join([*parts, f"{timedelta(seconds=round(seconds_left))} left"])
         if self._bar:

@@ -49,9 +49,7 @@ def lead(launch: Launch, started: float) -> dict[str, Any]:
             checkpoints = Checkpoints(folder / runs.STATE)
             restored = checkpoints.restore(make_trainer, print)
             if not restored and any(folder.glob("*.safetensors")):
-                raise InputError(
-                    f"{folder} has lost its {runs.STATE} folder. Start anew with --init {folder}."
-                )
+                raise InputError(f"{folder} has lost its {runs.STATE} folder. Start anew with --init {folder}.")
         trainer, progress = restored or (make_trainer(), {})
         stack.callback(trainer.close)
         if start_from:
@@ -123,7 +121,8 @@ def _copy_weights(agent: Agent, trainer: Trainer) -> None:
     shapes = [[weights.shape for weights in network.parameters()] for network in (theirs, ours)]
     if theirs.kind != ours.kind or shapes[0] != shapes[1]:
         raise InputError(
-            f"The weights given to --init are of another network, made by {agent.settings.algo}. Drop the settings that differ."
+            f"The weights given to --init are of another network, made by {agent.settings.algo}. "
+            "Leave out the settings that differ."
         )
     for network in trainer.learner.networks.values():
         blend(network, theirs.to(ours.device))

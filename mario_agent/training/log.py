@@ -17,9 +17,7 @@ class Log:
     def __init__(self, run: Path, steps: int, seconds: float) -> None:
         """Drops whatever an earlier process logged after `steps`, since that will be played again."""
         path = run / runs.METRICS
-        write_text(
-            path, "".join(json.dumps(row) + "\n" for row in read_metrics(path) if row["steps"] <= steps)
-        )
+        write_text(path, "".join(json.dumps(row) + "\n" for row in read_metrics(path) if row["steps"] <= steps))
         self._file = path.open("a", encoding="utf-8", buffering=1)
         self._board = SummaryWriter(str(run / "tensorboard"), purge_step=steps + 1, flush_secs=10)
         self._rounds: list[Round] = []

@@ -45,9 +45,7 @@ class Ranks:
             gradients = [parameter.grad for parameter in parameters]
             flat = torch.cat([gradient.reshape(-1) for gradient in gradients]) / self.size
             distributed.all_reduce(flat, group=self._gpu_group)
-            for gradient, part in zip(
-                gradients, flat.split([each.numel() for each in gradients]), strict=True
-            ):
+            for gradient, part in zip(gradients, flat.split([each.numel() for each in gradients]), strict=True):
                 gradient.copy_(part.view(gradient.shape))
 
     def close(self) -> None:

@@ -25,9 +25,7 @@ ROWS_PER_CHECK = 8
 def catching_signals() -> Iterator[Event]:
     """Ctrl-C and SIGTERM only set the event, so that they never land in the middle of an update or a save."""
     caught = Event()
-    before = {
-        number: signal.signal(number, lambda *_: caught.set()) for number in (signal.SIGINT, signal.SIGTERM)
-    }
+    before = {number: signal.signal(number, lambda *_: caught.set()) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield caught
     finally:
@@ -79,11 +77,7 @@ class Supervisor:
                 if trainer.ranks.total(self._interrupted.is_set())[0]:
                     self._interrupted.set()
                 self._follow_episodes(played)
-                finished = (
-                    self.solved
-                    or steps >= (settings.steps or steps + 1)
-                    or time.monotonic() >= self._deadline
-                )
+                finished = self.solved or steps >= (settings.steps or steps + 1) or time.monotonic() >= self._deadline
                 interval = max(settings.check_every, self._checked_at // 10)
                 figures = self._check() if finished or steps >= self._checked_at + interval else {}
                 finished = finished or self.solved or self._interrupted.is_set()
@@ -132,8 +126,6 @@ class Supervisor:
         """The share done and the seconds left: until a limit, or else until the schedule's cycle ends."""
         clock, now = self._trainer.clock, time.monotonic()
         timed = self._deadline < math.inf
-        last_step = self._settings.steps or (
-            math.inf if timed else clock.steps + cycle(self._settings, clock)[1]
-        )
+        last_step = self._settings.steps or (math.inf if timed else clock.steps + cycle(self._settings, clock)[1])
         left = max(min((last_step - clock.steps) / max(speed, 1), self._deadline - now), 0)
         return max(clock.steps / last_step, (now - self._started) / (self._deadline - self._started)), left

@@ -11,7 +11,7 @@ from mario_agent import hardware
 from mario_agent.agent import Agent
 from mario_agent.config import Settings
 from mario_agent.learning.dqn import DQN
-from mario_agent.learning.learner import Learner, blend
+from mario_agent.learning.learner import Learner
 from mario_agent.learning.networks import Network
 from mario_agent.learning.ppo import PPO
 from mario_agent.learning.replay import Replay, Window
@@ -50,7 +50,7 @@ class Trainer:
         # A thread needs several games, or part of a large batch, to be worth waking.
         game_threads = min(game_threads, max(settings.num_envs // 4, 1))
         torch.set_num_threads(min(learning_threads, max(settings.batch_size // 16, 1)))
-        # Freeing one large block teaches glibc to keep such blocks, where it would map each tensor afresh.
+        # Once glibc has freed one large block it reuses them, instead of mapping each tensor afresh.
         np.empty(30 << 20, np.uint8)
         self._player = ThreadPoolExecutor(1)
 
@@ -62,9 +62,7 @@ class Trainer:
         size = settings.round_size if settings.algo == "ppo" else settings.replay_size
         self.replay = Replay(size, settings.num_envs, settings.rollout, space.shape, space.dtype)
         seed = seed_for(Purpose.TRAINING, settings.seed, ranks.rank, first_step)
-        self.learner = LEARNERS[settings.algo](
-            settings, network, self.replay, np.random.default_rng([seed, 2])
-        )
+        self.learner = LEARNERS[settings.algo](settings, network, self.replay, np.random.default_rng([seed, 2]))
         self.learner.share_gradients = ranks.average_gradients
         self.collector = Collector(envs, curriculum, self.learner, seed)
 
@@ -73,11 +71,11 @@ class Trainer:
 
     def run_round(self) -> Round:
         """With `overlap`, the games use the weights from before this round's learning, whichever ends first."""
+        self.collector.refresh()
         if self.settings.overlap:
-            blend(self.collector.network, self.learner.network)
             window = self.replay.window()
             playing = self._player.submit(self.collector.collect, self.clock)
-            if self.cores == 1:
+            if self.cores == 1 or self.learner.network.device.type == "mps":  # Metal takes one thread at a time
                 playing.result()
             loss = self._learn(window)
             episodes = playing.result()

@@ -66,9 +66,7 @@ class Canvas:
 
     def image(self, box: Box, pixels: np.ndarray, palette: list | None = None) -> None:
         """RGB, or indices into a palette. Scaling repeats pixels and never blurs them."""
-        image = pygame.image.frombytes(
-            pixels.tobytes(), (pixels.shape[1], pixels.shape[0]), "P" if palette else "RGB"
-        )
+        image = pygame.image.frombytes(pixels.tobytes(), (pixels.shape[1], pixels.shape[0]), "P" if palette else "RGB")
         if palette:
             image.set_palette(palette)
         place = self._place(box)

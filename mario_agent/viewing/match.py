@@ -46,9 +46,17 @@ class Match:
     ) -> None:  # fmt: skip
         self.agent, self._routes, self.whole_game = agent, routes, whole_game
         self._envs = MarioVectorEnv(
-            stage, 1, engine=engine, rom=rom, whole_game=whole_game, view=agent.settings.view if agent else "follow",
-            actions="controller", frame_skip=1, autoreset=False, patience=PATIENCE if agent and not whole_game else None,
-        )  # fmt: skip
+            stage,
+            1,
+            engine=engine,
+            rom=rom,
+            whole_game=whole_game,
+            view=agent.settings.view if agent else "follow",
+            actions="controller",
+            frame_skip=1,
+            autoreset=False,
+            patience=PATIENCE if agent and not whole_game else None,
+        )
         self._envs.np_random = np.random.default_rng(seed)
         self._program = read_rom(rom, self._envs.stages[0].lost_levels)[0]
         self.ram, self.picture = self._envs.engine.ram[0], self._envs.engine.pictures[0]

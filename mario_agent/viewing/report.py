@@ -54,15 +54,9 @@ def _describe(run: Path, color: str, rom: Path | None) -> dict[str, Any]:
 
 
 def write_report(folders: Sequence[Path], out: Path, rom: Path | None = None) -> Path:
-    described = [
-        _describe(run, charts.COLORS[index % len(charts.COLORS)], rom) for index, run in enumerate(folders)
-    ]
-    settings = {
-        name: [getattr(run["settings"], name) for run in described] for name in sorted(Settings.model_fields)
-    }
-    pages = Environment(
-        loader=PackageLoader("mario_agent", "viewing"), autoescape=True, undefined=StrictUndefined
-    )
+    described = [_describe(run, charts.COLORS[index % len(charts.COLORS)], rom) for index, run in enumerate(folders)]
+    settings = {name: [getattr(run["settings"], name) for run in described] for name in sorted(Settings.model_fields)}
+    pages = Environment(loader=PackageLoader("mario_agent", "viewing"), autoescape=True, undefined=StrictUndefined)
     pages.filters["percent"] = "{:.0%}".format
     pages.filters["grouped"] = "{:,.0f}".format
     page = pages.get_template("report.html").render(

@@ -44,9 +44,7 @@ class TaskMatch:
     def draw(self, surface: pygame.Surface, status: str = "") -> None:
         canvas = Canvas(surface, self.size)
         canvas.image((0, 0, self._width, self._height), np.asarray(self._env.render()))
-        canvas.text(
-            8, self._height + STATUS_HEIGHT / 2, f"step {self._steps}  {self.end}    {status}", DIM, 17
-        )
+        canvas.text(8, self._height + STATUS_HEIGHT / 2, f"step {self._steps}  {self.end}    {status}", DIM, 17)
 
     def results(self) -> list[dict[str, Any]]:
         return [

@@ -16,9 +16,7 @@ GIF_FPS = 20  # a GIF counts time in hundredths of a second, and browsers slow d
 
 # One palette for the whole GIF: the console's colors, a coarse cube for other games, and grays.
 _CUBE = np.stack(np.meshgrid(*[[0, 64, 128, 192, 255]] * 3), axis=-1).reshape(-1, 3)
-_GIF_COLORS = np.concatenate([COLORS, _CUBE, np.arange(0, 256, 4)[:, None].repeat(3, axis=1)]).astype(
-    np.uint8
-)
+_GIF_COLORS = np.concatenate([COLORS, _CUBE, np.arange(0, 256, 4)[:, None].repeat(3, axis=1)]).astype(np.uint8)
 
 
 def _gif_frame(rgb: np.ndarray) -> av.VideoFrame:
@@ -29,13 +27,11 @@ def _gif_frame(rgb: np.ndarray) -> av.VideoFrame:
         (256, 4), np.uint8
     )  # the spare entries are transparent, which lets the encoder skip what stands still
     argb[: len(_GIF_COLORS), 0], argb[: len(_GIF_COLORS), 1:] = 255, _GIF_COLORS
-    return av.VideoFrame.from_ndarray((indices, argb), format="pal8")  # type: ignore[arg-type]
+    return av.VideoFrame.from_ndarray((indices, argb), format="pal8")
 
 
 @contextmanager
-def recording(
-    path: Path, size: tuple[int, int], fps: int
-) -> Iterator[Callable[[Callable[[], np.ndarray]], None]]:
+def recording(path: Path, size: tuple[int, int], fps: int) -> Iterator[Callable[[Callable[[], np.ndarray]], None]]:
     """Gives a function to call once a frame, with a function that draws it. Ctrl-C keeps what there is."""
     gif = path.suffix.lower() == ".gif"
     every = max(round(fps / GIF_FPS), 1) if gif else 1
@@ -54,9 +50,7 @@ def recording(
         def add(draw: Callable[[], np.ndarray]) -> None:
             nonlocal count
             if count % every == 0:
-                container.mux(
-                    stream.encode(_gif_frame(draw()) if gif else av.VideoFrame.from_ndarray(draw(), "rgb24"))
-                )
+                container.mux(stream.encode(_gif_frame(draw()) if gif else av.VideoFrame.from_ndarray(draw(), "rgb24")))
             count += 1
 
         try:

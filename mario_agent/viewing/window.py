@@ -39,9 +39,7 @@ class Window:
         self._frames_due, self._frames_since_end = 0.0, 0
         screen = pygame.display.get_desktop_sizes()[0]
         room = 0.9 * min(screen[0] / show.size[0], screen[1] / show.size[1])
-        scale = (
-            min(room, 1) if room < 1.5 else int(2 * room) / 2
-        )  # halves keep the game's doubled pixels whole
+        scale = min(room, 1) if room < 1.5 else int(2 * room) / 2  # halves keep the game's doubled pixels whole
         pygame.display.set_caption("mario-agent")
         pygame.display.set_mode((int(show.size[0] * scale), int(show.size[1] * scale)), pygame.RESIZABLE)
 

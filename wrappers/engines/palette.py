@@ -28,9 +28,7 @@ def to_rgb(pictures: np.ndarray) -> np.ndarray:
 def from_rgb(screen: np.ndarray) -> np.ndarray:
     """Color indices for one (240, 256, 3) screen from nes-py."""
     if screen.shape != (HEIGHT, WIDTH, 3) or screen.dtype != np.uint8:
-        raise ValueError(
-            f"Expected a uint8 screen of shape (240, 256, 3), not {screen.dtype} {screen.shape}."
-        )
+        raise ValueError(f"Expected a uint8 screen of shape (240, 256, 3), not {screen.dtype} {screen.shape}.")
     return _look_up(screen, _INDEX_OF)
 
 

@@ -59,9 +59,7 @@ def read_device(console: Record, cartridge: Record, screen: Record, clock: int, 
 
 
 @compiled
-def write_device(
-    console: Record, cartridge: Record, screen: Record, clock: int, address: int, value: int
-) -> int:
+def write_device(console: Record, cartridge: Record, screen: Record, clock: int, address: int, value: int) -> int:
     never_inline()
     if address < SOUND:
         ppu.catch_up(console, cartridge, screen, clock)

@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.extending import intrinsic
-from numpy import int8, int64
+from numpy import int64
 
 from wrappers.engines.fast import ppu
 from wrappers.engines.fast.bus import read, read_word, write
@@ -86,7 +86,15 @@ def branches(console: Record, op: int, nz: int, carry: int) -> bool:
 
 @inlined
 def execute(
-    op: int, mode: int, cycles: int, operand: int, pc: int, c: Record, cartridge: Record, screen: Record, limit: int
+    op: int,
+    mode: int,
+    cycles: int,
+    operand: int,
+    pc: int,
+    c: Record,
+    cartridge: Record,
+    screen: Record,
+    limit: int,
 ) -> None:
     """One instruction. It is only ever compiled with a constant opcode, so all but that one's lines fold away."""
     clock = c.clock
@@ -137,7 +145,7 @@ def execute(
                 cycles += write(c, cartridge, screen, clock, address, c.nz)
     elif op <= Op.BEQ.value:
         if branches(c, op, c.nz, c.carry):
-            target = pc + int8(address)
+            target = pc + (address ^ 0x80) - 0x80
             cycles += 1 if target >> 8 == pc >> 8 else 3
             pc = target
     elif op == Op.JMP:
@@ -203,7 +211,9 @@ def emit(context: Any, builder: Any, opcode: int, operand: Any, pc: Any, machine
 
 
 @intrinsic
-def dispatch(typing: Any, opcode: Any, operand: Any, pc: Any, console: Any, cartridge: Any, screen: Any, limit: Any) -> Any:
+def dispatch(
+    typing: Any, opcode: Any, operand: Any, pc: Any, console: Any, cartridge: Any, screen: Any, limit: Any
+) -> Any:
     """`execute(*INSTRUCTIONS[opcode], ...)` as one jump table, which Python has no way to write."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:

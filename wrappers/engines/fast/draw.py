@@ -1,5 +1,7 @@
 """Draws part of one line: the background eight pixels at a time, then sprites over it."""
 
+from typing import Any
+
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import int64, uint64
 
@@ -46,9 +48,7 @@ def draw_tiles(console: Record, cartridge: Record, screen: Record, address: int,
         if low | high:
             attribute = int64(console.name_tables[table | attribute_row | column >> 2 & 7])
             at = (attribute >> (attribute_shift | column & 2) & 3) << 2
-            colors ^= (
-                low & screen.inks[at + 1] ^ high & screen.inks[at + 2] ^ low & high & screen.inks[at + 3]
-            )
+            colors ^= low & screen.inks[at + 1] ^ high & screen.inks[at + 2] ^ low & high & screen.inks[at + 3]
         screen.color_words[word], screen.cover_words[word] = colors, low | high
 
 
@@ -63,7 +63,8 @@ def draw_sprites(
             break
         at = 4 * (trailing_zeros(waiting) & 63)
         waiting &= waiting - 1
-        attributes, left = int64(console.oam[at + 2]), int64(console.oam[at + 3])
+        attributes = int64(console.oam[at + 2])
+        left: Any = int64(console.oam[at + 3])
         row = line - ((int64(console.oam[at]) + 1) & 0xFF)
         row = row & 7 if row >= 0 else -(-row & 7)  # line 0 inherits line 239's sprites, as in nes-py
         if attributes & FLIP_Y:

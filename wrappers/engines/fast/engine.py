@@ -77,7 +77,9 @@ def _translated(program: bytes, tiles: bytes, lost_levels: bool) -> tuple[np.nda
             engine.boot(index, stage)
         starts, ends, random = engine.state.copy(), np.zeros(len(stages), np.int8), np.random.default_rng(0)
         for _ in range(TRIAL_MOVES):
-            buttons = random.choice(np.array([RIGHT | B, RIGHT | B | A, LEFT], np.uint8), (len(stages), 1), p=(0.4, 0.5, 0.1))
+            buttons = random.choice(
+                np.array([RIGHT | B, RIGHT | B | A, LEFT], np.uint8), (len(stages), 1), p=(0.4, 0.5, 0.1)
+            )
             engine.advance(np.arange(len(stages)), buttons.repeat(16, axis=1), ends, draw=False)
             engine.state[ends != 0] = starts[ends != 0]
         return cartridge["heat"][0]

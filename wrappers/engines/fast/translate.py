@@ -16,7 +16,7 @@ from wrappers.engines.fast.bus import SPRITE_DMA
 from wrappers.engines.fast.caching import fingerprint
 from wrappers.engines.fast.cpu import MACHINE, emit
 from wrappers.engines.fast.opcodes import INSTRUCTIONS, Mode, Op
-from wrappers.engines.fast.state import CONSOLE, Record
+from wrappers.engines.fast.state import Record
 
 COVERAGE = 0.998  # of the instructions executed; the rare rest would only lengthen the compile
 _LENGTHS = {Mode.IMPLIED: 1, Mode.ABSOLUTE: 3, Mode.ABSOLUTE_X: 3, Mode.ABSOLUTE_Y: 3}
@@ -69,8 +69,10 @@ def _write_blocks(context: Any, module: Any, kind: Any, decoded: np.ndarray, blo
         return function
 
     def read(builder: Any, field: str) -> Any:
-        offset = _I64(CONSOLE.fields[field][1])
-        return builder.load(builder.bitcast(builder.gep(builder.function.args[0], [_I64(0), offset]), _I64.as_pointer()))
+        offset = _I64(MACHINE[0].offset(field))
+        return builder.load(
+            builder.bitcast(builder.gep(builder.function.args[0], [_I64(0), offset]), _I64.as_pointer())
+        )
 
     def jump(builder: Any, function: Any) -> None:
         if function:
