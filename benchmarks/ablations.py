@@ -10,7 +10,7 @@ from common import command, table, train_and_test
 
 from mario_agent.hardware import available_cores
 
-STEPS, SEEDS = 120_000, (0, 1)
+STEPS, SEEDS = 100_000, (0, 1)
 CHANGES = {
     "ddqn": [
         "",
@@ -19,6 +19,7 @@ CHANGES = {
         "--n-step 1",
         "--temperature 0 --epsilon 0.2 --epsilon-final 0.02",
         "--retry-starts 0",
+        "--route-starts 0",
         "--no-dueling",
         "--priority 0.6",
         "--no-previous-action",
@@ -49,7 +50,7 @@ def change(algo: str) -> Iterator[list[object]]:
             jobs = [pool.submit(train_and_test, *fixed, *flags.split(), "--seed", seed) for seed in SEEDS]
             runs = [job.result() for job in jobs]
             rates = ", ".join(f"{run['tested']:.0%}" for run in runs)
-            yield [f"`{flags}`" if flags else "defaults", rates, f"{fmean(run['wall'] for run in runs):.0f}"]
+            yield [f"`{flags}`" if flags else "defaults", rates, f"{fmean(run['distance'] for run in runs):,.0f}"]
 
 
 def cartpole() -> Iterator[list[object]]:
@@ -80,4 +81,4 @@ if __name__ == "__main__":
         if name == "cartpole":
             table(["", "Solved, of 10", "Median episodes", "Each seed"], cartpole())
         else:
-            table([name, "Standard test, each seed", "Seconds"], change(name))
+            table([name, "Standard test, each seed", "Mean distance"], change(name))

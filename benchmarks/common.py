@@ -20,7 +20,6 @@ from mario_agent.hardware import available_cores
 from wrappers.actions import ACTION_SETS, describe
 
 ROOT = Path(__file__).parent.parent
-OUTPUT = ROOT / "benchmarks" / "output"
 TYPICAL_STAGES = ("1-1", "1-2", "2-2", "1-4")  # overworld, underground, water, castle
 
 
@@ -68,12 +67,12 @@ def command(*arguments: object, launcher: Sequence[str] = ()) -> dict[str, Any]:
     return json.loads(done.stdout.splitlines()[-1]) | {"wall": time.perf_counter() - began}
 
 
-def train_and_test(*flags: object, episodes: int = 100, engine: str = "fast") -> dict[str, Any]:
+def train_and_test(*flags: object, episodes: int = 100) -> dict[str, Any]:
     """Train in a scratch folder, then give the run's best agent the standard test."""
     with TemporaryDirectory() as folder:
         result = command("train", *flags, "--out", folder)
-        result["tested"] = command("evaluate", folder, "--episodes", episodes, "--engine", engine)["clear_rate"]
-    return result
+        [tested] = command("evaluate", folder, "--episodes", episodes)["stages"].values()
+    return result | {"tested": tested["clear_rate"], "distance": tested["distance"]}
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -63,31 +63,23 @@ def training(folder: Path) -> Rows:
 
 
 def ranks(folder: Path) -> Rows:
-    for algo in ("ddqn", "ppo"):
+    """Each rank has the same work, so what two lose is the cost of exchanging gradients and waiting for each other."""
+    for index, flags in enumerate(("--algo ddqn", "--algo ppo", "--preset all-stages")):
         speeds = []
         for count in (1, 2):
-            run, torchrun = (
-                folder / f"ranks-{algo}-{count}",
-                ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={count}"],
-            )
-            flags = [
-                "--algo",
-                algo,
-                "--cores",
-                1,
-                "--steps",
-                30_000 * count,
-                "--check-every",
-                10**6,
-                "--check-episodes",
-                1,
+            run = folder / f"ranks-{index}-{count}"
+            torchrun = [
+                "-m",
+                "torch.distributed.run",
+                "--standalone",
+                "--local-addr=127.0.0.1",
+                f"--nproc-per-node={count}",
             ]
-            command("train", *UNENDING, *flags, "--out", run, launcher=torchrun)
+            limits = ["--cores", 1, "--steps", 30_000 * count, "--check-every", 10**6, "--check-episodes", 1]
+            command("train", *UNENDING, *flags.split(), *limits, "--out", run, launcher=torchrun)
             speeds.append(steady_speed(run))
-        yield (
-            f"`torchrun`, {algo}, 1 / 2 ranks of one core",
-            f"{speeds[0]:,.0f} / {speeds[1]:,.0f} steps/s, {speeds[1] / speeds[0]:.2f}x",
-        )
+        one, two = speeds
+        yield f"`torchrun`, 1 / 2 ranks of one core, `{flags}`", f"{one:,.0f} / {two:,.0f} steps/s, {two / one:.2f}x"
 
 
 def saving(folder: Path) -> Rows:

@@ -1,7 +1,12 @@
 """Agents that play Super Mario Bros. from pixels."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+if sys.version_info < (3, 12):  # noqa: UP036 - or the first sign would be a SyntaxError
+    print("error: mario-agent and its game need Python 3.13. `uv run train.py` fetches it.", file=sys.stderr)
+    raise SystemExit(2)
 
 if TYPE_CHECKING:
     from mario_agent.agent import Agent

@@ -66,7 +66,7 @@ class Game(Options):
     noise: bool = setting(True, "train with the test's idle frames and sticky buttons")
     patience: Count = setting(50, "steps without progress before an episode ends as stuck")
     end_reward: NonNegative = setting(1.0, "added at the flag, and taken off at a death or when stuck")
-    route_starts: Share = setting(0.0, "share of episodes that begin on a route found by search")
+    route_starts: Share = setting(0.15, "share of episodes that begin on a route found by search")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
     retry_starts: Share = setting(0.5, "share of episodes that begin shortly before a recent failure")
     practice_steps: Count = setting(64, "length of an episode that begins in mid-stage")
@@ -93,7 +93,7 @@ class Learning(Options):
     batch_size: Count = setting(64, "samples in each update")
     gamma: Share = setting(0.9, "discount")
     optimizer: Literal["adam", "rmsprop"] = setting("adam", "the optimizer")
-    learning_rate: Positive = setting(5e-4, "before it is annealed")
+    learning_rate: Positive = setting(1e-3, "step size, before annealing")
     max_grad_norm: Positive | None = setting(10.0, "gradients are clipped to this length")
     horizon: Count = setting(300_000, "steps in the schedules' first cycle; each later one is twice as long")
     schedule_start: Whole = setting(0, "begin this many steps into the schedules, as with --init")
@@ -105,20 +105,20 @@ class Learning(Options):
 class QLearning(Options):
     """DQN and Double DQN"""
 
-    replay_size: Count = setting(16_000, "transitions kept, at about 8 KB each")
+    replay_size: Count = setting(12_000, "most transitions kept, at about 8 KB each")
     warmup: Whole = setting(2_000, "steps before the first update")
-    learn_every: Positive = setting(32, "agent steps for each update")
-    n_step: Count = setting(6, "rewards summed before bootstrapping")
-    target_sync: Count = setting(16, "copy the target network after this many...")
-    target_sync_unit: Literal["updates", "episodes"] = setting("updates", "...of these")
+    learn_every: Positive = setting(48, "agent steps for each update")
+    n_step: Count = setting(4, "rewards summed before bootstrapping")
+    target_sync: Count = setting(4, "updates or episodes between copies of the target network")
+    target_sync_unit: Literal["updates", "episodes"] = setting("updates", "what target-sync counts")
     loss: Literal["huber", "squared"] = setting("huber", "the loss on the TD error")
-    action_gap: Share = setting(0.8, "advantage learning: how much to lower the target of worse actions")
+    action_gap: Share = setting(0.9, "advantage learning: how much to lower the target of worse actions")
     priority: Share = setting(0.0, "prioritized replay's exponent; 0 samples uniformly")
-    temperature: NonNegative = setting(0.06, "explore by a softmax over Q; 0 is greedy")
+    temperature: NonNegative = setting(0.1, "explore by a softmax over Q; 0 is greedy")
     epsilon: Share = setting(0.0, "chance of a random action, at first")
-    epsilon_final: Share = setting(0.0, "its floor")
+    epsilon_final: Share = setting(0.0, "the floor of epsilon")
     epsilon_schedule: Literal["linear", "exponential", "inverse"] = setting(
-        "linear", "falls over the horizon, exponentially with episodes, or as 1 / (episodes + 1)"
+        "linear", "epsilon falls over the horizon, exponentially with episodes, or as 1 / (episodes + 1)"
     )
     epsilon_episodes: Count = setting(500, "episodes in which an exponential epsilon falls by a factor of e")
 

@@ -29,7 +29,9 @@ def pretrained() -> Path:
 def newest_run(holding: str = SETTINGS) -> Path | None:
     """Of the runs under checkpoints/ that hold such a file, the one trained most recently."""
     runs = [path.parent for path in RUNS.glob(f"*/{SETTINGS}") if any(path.parent.glob(holding))]
-    return max(runs, key=lambda run: max(path.stat().st_mtime for path in run.glob("[ls]*.*")), default=None)
+    return max(
+        runs, key=lambda run: max(path.stat().st_mtime for path in (run / SETTINGS, *run.glob(LATEST))), default=None
+    )
 
 
 def find_weights(checkpoint: str | Path | None, newest: bool = False) -> Path:

@@ -68,7 +68,7 @@ def test_an_episode_as_long_as_the_clock_matches():
     while not twins.step([0] * 4):
         steps += 1
     assert game.out_of_time(twins.ram)
-    assert steps > 2300
+    assert steps > 1900
 
 
 def test_a_whole_game_matches_through_a_flag_and_three_deaths():

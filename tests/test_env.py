@@ -111,7 +111,9 @@ def test_a_mazes_wrong_corridor_earns_nothing_and_ends_the_episode():
             before = envs.progress.distance.copy()
             *_, info = envs.step(actions)
             ram = envs.engine.ram
-            below = game.has_footing(ram) & (game.y_position(ram) > 128) & (info["x"] > 380) & (info["end"] == 0)
+            below = (
+                game.has_footing(ram) & (game.y_position(ram) > 128) & (abs(info["x"] - 750) < 370) & (info["end"] == 0)
+            )
             paid_below += (info["distance"] - before)[below].sum()
             furthest[name] = max(furthest[name], info["x"][below].max(initial=0))
         assert (paid_below == 0) == (name == "trail")

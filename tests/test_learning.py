@@ -74,12 +74,24 @@ def test_it_learns_mario_from_pixels(cli, algo):
     ("channels", "side", "size", "dtype"),
     [(4, 84, 4, torch.uint8), (4, 84, 6, torch.uint8), (16, 21, 3, torch.float32)],
 )
-def test_the_matrix_form_of_a_convolution_is_the_convolution(channels, side, size, dtype):
+@pytest.mark.parametrize("low_precision", [False, True])
+def test_the_fast_forms_of_a_convolution_match_torchs(channels, side, size, dtype, low_precision):
     torch.manual_seed(0)
-    layer, x = Convolution(channels, 8, size, size), torch.randint(256, (2, channels, side, side)).to(dtype)
-    expected = torch.nn.functional.conv2d(x / (255 if dtype == torch.uint8 else 1), layer.weight, layer.bias, size)
+    layer, x = Convolution(channels, 32, size, size), torch.randint(256, (5, channels, side, side)).to(dtype)
+    x[0], x[1, :, :40], x[2, :, :, 13:] = 0, 0, 0
+    expected = torch.nn.functional.conv2d(
+        x / (255 if dtype == torch.uint8 else 1), layer.weight, layer.bias, size
+    ).relu()
+    arriving = torch.rand_like(expected)
+
+    def with_gradients(y):
+        return y.float(), *torch.autograd.grad(y, list(layer.parameters()), arriving.to(y.dtype), retain_graph=True)
+
     for layout in (torch.contiguous_format, torch.channels_last):
-        torch.testing.assert_close(layer(x.contiguous(memory_format=layout)), expected, atol=1e-3, rtol=1e-4)
+        with torch.autocast("cpu", torch.bfloat16, enabled=low_precision):
+            y = layer(x.contiguous(memory_format=layout))
+        for ours, theirs in zip(with_gradients(y), with_gradients(expected), strict=True):
+            assert (ours - theirs).norm() < (2e-2 if low_precision else 1e-4) * theirs.norm()
 
 
 @pytest.mark.parametrize("algo", ["ddqn", "ppo"])

@@ -75,8 +75,8 @@ class Desktop:
 
     def open(self, spawn, *arguments):
         process = spawn(ROOT / "play.py", *arguments, env=self.env)
-        wait_for(lambda: self.xdotool("search", "--onlyvisible", "--name", "mario-agent") and self.look().any())
-        self.window = self.xdotool("search", "--onlyvisible", "--name", "mario-agent")
+        wait_for(lambda: self.look().any(), 60)
+        self.window = self.xdotool("mousemove", 600, 400, "getmouselocation").rpartition(":")[2]
         self.xdotool("windowmove", self.window, 0, 0, "mousemove", 900, 700, "windowfocus", "--sync", self.window)
         return process
 
@@ -120,11 +120,11 @@ def test_the_window_obeys_its_keys(desktop, spawn):
     time.sleep(1)
     paused = desktop.after("space")
     assert not np.array_equal(paused[:480, :512], desktop.after("period")[:480, :512])
-    assert desktop.after("n")[100, 300].sum() == 0  # 1-2 is underground
-    assert tuple(desktop.after("n")[100, 300]) == (0x68, 0x88, 0xFC)
+    assert desktop.after("n")[68, 300].sum() == 0  # 1-2 is underground
+    assert tuple(desktop.after("n")[68, 300]) == (0x68, 0x88, 0xFC)
 
     desktop.xdotool("windowsize", desktop.window, 1152, 768)
-    wait_for(lambda: tuple(desktop.look()[100, 740]) == (0x68, 0x88, 0xFC))
+    wait_for(lambda: tuple(desktop.look()[10, 760]) == (0x68, 0x88, 0xFC))
     assert len(np.unique(desktop.still()[:720, :768].reshape(-1, 3), axis=0)) < 16  # scaled, and not blurred
     desktop.xdotool("windowsize", desktop.window, *SIZE)
 

@@ -10,8 +10,8 @@ from gymnasium.wrappers import DtypeObservation, FlattenObservation, ReshapeObse
 from wrappers.errors import InputError
 from wrappers.game import End
 
-MAZE = ["SFFF", "FFHF", "FHGF", "FFFF"]  # start, floor, holes and the goal
-MAZE_SHORTEST_PATH = 6
+MAZE = ["SFFF", "FHFF", "FFGH", "HFFF"]  # start, floor, holes and the goal
+MAZE_SHORTEST_PATH = 4
 CARTPOLE_GOAL, CARTPOLE_CAP = 195, 200
 
 Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
@@ -43,8 +43,8 @@ class Judged(gym.Wrapper):
 class CartPole(Judged):
     """Pays only at the end: 1 for lasting 195 steps, otherwise -1."""
 
-    def __init__(self, render_mode: str | None) -> None:
-        env = gym.make("CartPole-v1", max_episode_steps=CARTPOLE_CAP, render_mode=render_mode)
+    def __init__(self, **options: Any) -> None:
+        env = gym.make("CartPole-v1", max_episode_steps=CARTPOLE_CAP, **options)
         super().__init__(gym.wrappers.TransformReward(env, lambda _: 0.0))
 
     def judge(self, reward: float, terminated: bool) -> tuple[float, bool, bool]:
@@ -55,8 +55,8 @@ class CartPole(Judged):
 class Maze(Judged):
     """Sees its row and column. Pays 1 at the goal and -1 in a trap; only a shortest path is a clear."""
 
-    def __init__(self, render_mode: str | None) -> None:
-        env = gym.make("FrozenLake-v1", desc=MAZE, is_slippery=False, render_mode=render_mode)
+    def __init__(self, **options: Any) -> None:
+        env = gym.make("FrozenLake-v1", desc=MAZE, is_slippery=False, **options)
         size = len(MAZE)
         place = gym.spaces.Box(-1, 1, (2,), np.float32)
         centered = lambda cell: np.array(divmod(cell, size), np.float32) / (size - 1) * 2 - 1  # noqa: E731
@@ -69,12 +69,12 @@ class Maze(Judged):
 TASKS = {"cartpole": CartPole, "maze": Maze}
 
 
-def make_task(name: str, render_mode: str | None = None) -> gym.Env:
+def make_task(name: str, **options: Any) -> gym.Env:
     """One of TASKS or a Gymnasium id. Observations are float32 vectors, as stacks of one frame."""
     if ":" in name:  # Gymnasium would import that module, and the name may come from a stranger's checkpoint
         raise InputError(f"Cannot use {name!r}. Import its module yourself, then call mario_agent.cli.main.")
     try:
-        env: gym.Env = TASKS[name](render_mode) if name in TASKS else Judged(gym.make(name, render_mode=render_mode))
+        env: gym.Env = TASKS[name](**options) if name in TASKS else Judged(gym.make(name, **options))
     except (gym.error.Error, ImportError) as error:
         raise InputError(f"Cannot make the environment {name!r}. {error}") from None
     actions = env.action_space
@@ -88,8 +88,8 @@ def make_task(name: str, render_mode: str | None = None) -> gym.Env:
 class TaskVectorEnv(SyncVectorEnv):
     """Has the attributes and the `info` that the stepping loop knows from MarioVectorEnv."""
 
-    def __init__(self, name: str, num_envs: int, autoreset: bool = True, render_mode: str | None = None) -> None:
-        super().__init__([lambda: make_task(name, render_mode)] * num_envs, autoreset_mode=AutoresetMode.SAME_STEP)
+    def __init__(self, name: str, num_envs: int, autoreset: bool = True) -> None:
+        super().__init__([lambda: make_task(name)] * num_envs, autoreset_mode=AutoresetMode.SAME_STEP)
         self.stages = (name,)
         self.previous_action = np.zeros(num_envs, np.int64)
         self.playing = np.ones(num_envs, bool)

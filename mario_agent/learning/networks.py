@@ -54,7 +54,8 @@ class Network(nn.Module):
         self.features = nn.Linear(channels * int(np.prod(sides)), first)
         # A new jump needs A to be released first, and no picture shows whether it is down.
         self.previous_action = nn.Embedding(actions, first) if settings.previous_action else None
-        self.dense = nn.Sequential(nn.LayerNorm(first) if settings.layer_norm else nn.Identity(), nn.ReLU())
+        self.norm = nn.LayerNorm(first) if settings.layer_norm else nn.Identity()
+        self.dense = nn.Sequential(nn.ReLU())
         for inputs, outputs in pairwise(settings.hidden):
             self.dense.extend([nn.Linear(inputs, outputs), nn.ReLU()])
         self.head = nn.Linear(last, actions + (self.kind != "q"))
@@ -63,7 +64,7 @@ class Network(nn.Module):
             if convolution.ndim > 1:
                 nn.init.kaiming_uniform_(convolution, nonlinearity="relu")
         if self.previous_action:
-            nn.init.normal_(self.previous_action.weight, std=0.1)
+            nn.init.normal_(self.previous_action.weight, std=0.5)
         if self.kind != "q":
             nn.init.normal_(self.head.weight, std=0.01)
         self.to(memory_format=torch.channels_last)
@@ -77,8 +78,8 @@ class Network(nn.Module):
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False):
             x = self.convolutions(observations)
             x = self.features(x.movedim(1, -1).flatten(1))
-        x = x.float()  # the gaps between Q-values are too small for bfloat16
-        if self.previous_action:
+        x = self.norm(x.float())  # the gaps between Q-values are too small for bfloat16
+        if self.previous_action:  # after the norm, or growing features would drown it
             x = x + self.previous_action(previous_actions)
         outputs = self.head(self.dense(x))
         if self.kind == "q":

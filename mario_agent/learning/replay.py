@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-SPARE_FRAMES = 0.1  # beyond one a transition: an episode's first stack needs frames of its own
+SPARE_FRAMES = 0.08  # beyond one a transition: an episode's first stack needs frames of its own
 
 
 class Window(NamedTuple):

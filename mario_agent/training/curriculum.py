@@ -26,6 +26,7 @@ class Curriculum:
     def __init__(self, envs: MarioVectorEnv, settings: Settings, on_route: Mapping[int, list[Snapshot]]) -> None:
         self._envs, self._settings, self._on_route = envs, settings, on_route
         stages, now = len(envs.stages), envs.snapshot()
+        now = now if settings.retry_starts else {}
         self._marks = {name: np.zeros((MARKS, *rows.shape), rows.dtype) for name, rows in now.items()}
         self._retries = {name: np.zeros((stages, RETRIES, *rows.shape[1:]), rows.dtype) for name, rows in now.items()}
         self._failures = np.zeros(stages, np.int64)

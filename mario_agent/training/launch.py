@@ -48,7 +48,7 @@ def lead(launch: Launch, started: float) -> dict[str, Any]:
         if folder and launch.resume:
             checkpoints = Checkpoints(folder / runs.STATE)
             restored = checkpoints.restore(make_trainer, print)
-            if not restored and any(folder.glob("*.safetensors")):
+            if not restored:
                 raise InputError(f"{folder} has lost its {runs.STATE} folder. Start anew with --init {folder}.")
         trainer, progress = restored or (make_trainer(), {})
         stack.callback(trainer.close)
@@ -60,7 +60,6 @@ def lead(launch: Launch, started: float) -> dict[str, Any]:
             stack.enter_context(runs.claimed(folder))
             runs.check_unused(folder)
             checkpoints = Checkpoints(folder / runs.STATE)
-        runs.write_settings(folder, settings)
         if routes:
             save_routes(folder / runs.ROUTES, routes)
         supervisor = Supervisor(
@@ -68,6 +67,7 @@ def lead(launch: Launch, started: float) -> dict[str, Any]:
         )
         if not restored:
             supervisor.save()
+        runs.write_settings(folder, settings)  # last, so that whatever looks like a run has a checkpoint
 
         steps = trainer.clock.steps
         done = steps >= (settings.steps or steps + 1)

@@ -19,9 +19,9 @@ STATUS_HEIGHT = 32
 class TaskMatch:
     def __init__(self, agent: Agent, seed: int) -> None:
         self.agent, self._name = agent, str(agent.settings.env)
-        self._env = make_task(self._name, "rgb_array")
-        if "rgb_array" not in self._env.metadata.get("render_modes", ()):
+        if "rgb_array" not in make_task(self._name).metadata.get("render_modes", ()):
             raise InputError(f"{self._name} cannot draw itself. Use evaluate instead.")
+        self._env = make_task(self._name, render_mode="rgb_array")
         self._env.reset(seed=seed)
         self._height, self._width = np.asarray(self._env.render()).shape[:2]
         self.size = (

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -41,11 +42,12 @@ def recording(path: Path, size: tuple[int, int], fps: int) -> Iterator[Callable[
         partial.open("wb") as file,
         av.open(file, "w", "gif" if gif else "mp4") as container,
     ):
-        stream = container.add_stream("gif" if gif else "libx264", rate=Fraction(fps, every))
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = size
-        stream.pix_fmt = "pal8" if gif else "yuv420p"
-        stream.options = {} if gif else {"preset": "veryfast", "crf": "20"}
+        codec, pixels, options = (
+            ("gif", "pal8", {}) if gif else ("libx264", "yuv420p", {"preset": "veryfast", "crf": "20"})
+        )
+        stream: Any = container.add_stream(
+            codec, Fraction(fps, every), options, width=size[0], height=size[1], pix_fmt=pixels
+        )
 
         def add(draw: Callable[[], np.ndarray]) -> None:
             nonlocal count
