@@ -24,7 +24,7 @@ CHANGES = {
         "--priority 0.6",
         "--no-previous-action",
         "--no-layer-norm",
-        "--average-steps 0",
+        "--anneal-to 1",
     ],
     "ppo": [f"--gae-lambda {value}" for value in (0, 0.5, 0.95, 1)],
 }

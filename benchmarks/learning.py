@@ -8,7 +8,7 @@ from common import stock_speed, table, train_and_test
 
 ALGORITHMS = ("ddqn", "ppo")
 SEEDS = (0, 1, 2, 3, 4)
-UNSEEN = ("2-1", "3-2", "4-1", "5-1", "6-4", "7-2")  # no default was tuned on these
+UNSEEN = ("2-1", "3-4", "4-1", "5-1", "6-1", "7-2")  # no default was tuned on these
 BUDGET = 80_000  # stock steps for each of them
 
 

@@ -98,7 +98,6 @@ class Learning(Options):
     horizon: Count = setting(300_000, "steps in the schedules' first cycle; each later one is twice as long")
     schedule_start: Whole = setting(0, "begin this many steps into the schedules, as with --init")
     anneal_to: Share = setting(0.1, "share of the learning rate and exploration left at a cycle's end")
-    average_steps: Whole = setting(8_000, "the saved agent is a moving average over this many steps")
     mixed_precision: bool = setting(True, "compute in bfloat16 where the hardware has it")
 
 

@@ -99,4 +99,6 @@ def claimed(run: Path) -> Iterator[None]:
     except Timeout:
         raise InputError(f"Another trainer is using {run}. Stop it, or choose another folder.") from None
     with lock:
+        for leftover in (*run.glob(".partial-*"), *run.glob(".tmp??????")) if (run / SETTINGS).exists() else ():
+            leftover.unlink()  # from a kill in mid-write
         yield

@@ -64,8 +64,11 @@ def save_tree(path: Path, kind: str, tree: Tree) -> None:
     # One header entry, because safetensors writes several in no fixed order.
     header = json.dumps({"kind": kind, "version": FORMAT_VERSION, "tree": without_arrays(tree, "")})
     with replacing(path) as partial:
+        partial.touch()
+        usual = partial.stat().st_mode  # safetensors would leave a file that only its owner can read
         try:
             save_file(arrays, partial, {"mario-agent": header})
+            partial.chmod(usual)
         except SafetensorError as error:
             raise OSError(f"Cannot write {path}: {error}") from None
 

@@ -191,7 +191,7 @@ def test_the_best_weights_survive_a_collapse(cli, monkeypatch):
     best, check = Path("run/best.safetensors").read_bytes(), Checker.check
 
     def collapsed(self):
-        self._trainer.learner.average.head.weight.zero_()
+        self._trainer.learner.network.head.weight.data.zero_()
         return check(self)
 
     monkeypatch.setattr(Checker, "check", collapsed)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mario_agent.learning.learner import Learner, blend
+from mario_agent.learning.learner import Learner, copy_weights
 from mario_agent.learning.priorities import Priorities
 from mario_agent.learning.probability import softmax
 from mario_agent.learning.replay import Window
@@ -80,7 +80,7 @@ class DQN(Learner):
             counters["updates"] += 1
             now = counters["updates"] if settings.target_sync_unit == "updates" else clock.episodes
             if now - counters["synced_at"] >= settings.target_sync:
-                blend(self.target, self.network)
+                copy_weights(self.target, self.network)
                 counters["synced_at"] = now
         if settings.priority:
             self.priorities.update(rows, envs, torch.cat(errors).cpu().numpy())

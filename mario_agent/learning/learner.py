@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -20,16 +19,15 @@ class DivergedError(ArithmeticError):
 
 
 @torch.no_grad()
-def blend(target: Network, source: Network, share: float = 1.0) -> None:
-    """Move `target`'s weights this share of the way to `source`'s."""
-    torch._foreach_lerp_(list(target.parameters()), list(source.parameters()), share)
+def copy_weights(target: Network, source: Network) -> None:
+    for theirs, ours in zip(target.parameters(), source.parameters(), strict=True):
+        theirs.copy_(ours)
 
 
 class Learner(ABC):
     def __init__(self, settings: Settings, network: Network, replay: Replay, random: np.random.Generator) -> None:
         self.settings, self.network, self.replay, self.random = settings, network, replay, random
-        self.average = deepcopy(network).requires_grad_(False)  # the agent that is checked and saved
-        self.networks = {"online": network, "average": self.average}
+        self.networks = {"online": network}
         self.parameters = list(network.parameters())
         self.optimizer: torch.optim.Optimizer = (
             torch.optim.Adam(self.parameters, eps=1e-5, fused=True)
@@ -65,7 +63,6 @@ class Learner(ABC):
                 f"The loss became {value} at step {clock.steps:,}. The saved weights are from before that: "
                 "start from them with --init and a lower --learning-rate."
             )
-        blend(self.average, self.network, settings.round_size / max(settings.average_steps, settings.round_size))
         return value
 
     def descend(self, loss: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ import torch
 
 from mario_agent.agent import Envs, make_envs
 from mario_agent.config import Settings
-from mario_agent.learning.learner import Learner, blend
+from mario_agent.learning.learner import Learner, copy_weights
 from mario_agent.learning.probability import log_chance, sample
 from mario_agent.learning.schedules import Clock
 from mario_agent.routes import Routes, starts_along, trails_of
@@ -54,7 +54,7 @@ class Collector:
     def refresh(self) -> None:
         """Take the learner's weights. Call between rounds."""
         if self.network is not self._learner.network:
-            blend(self.network, self._learner.network)
+            copy_weights(self.network, self._learner.network)
         if self._stream:
             self._stream.wait_stream(torch.cuda.default_stream(self.network.device))
 

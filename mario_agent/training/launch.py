@@ -9,7 +9,7 @@ from typing import Any
 from mario_agent import hardware, runs
 from mario_agent.agent import Agent
 from mario_agent.config import Settings
-from mario_agent.learning.learner import blend
+from mario_agent.learning.learner import copy_weights
 from mario_agent.routes import Routes, find_routes, load_routes, save_routes
 from mario_agent.storage import DamagedError
 from mario_agent.training.checkpoints import Checkpoints
@@ -53,7 +53,7 @@ def lead(launch: Launch, started: float) -> dict[str, Any]:
         trainer, progress = restored or (make_trainer(), {})
         stack.callback(trainer.close)
         if start_from:
-            _copy_weights(start_from, trainer)
+            _start_from(start_from, trainer)
         interrupted = stack.enter_context(catching_signals())
         if not (folder and launch.resume):
             folder = runs.new_run(settings, folder)
@@ -116,7 +116,7 @@ def _routes(launch: Launch) -> Routes:
     return find_routes(stages, settings.seed, settings.cores or hardware.available_cores(), launch.rom)
 
 
-def _copy_weights(agent: Agent, trainer: Trainer) -> None:
+def _start_from(agent: Agent, trainer: Trainer) -> None:
     theirs, ours = agent.network, trainer.learner.network
     shapes = [[weights.shape for weights in network.parameters()] for network in (theirs, ours)]
     if theirs.kind != ours.kind or shapes[0] != shapes[1]:
@@ -125,4 +125,4 @@ def _copy_weights(agent: Agent, trainer: Trainer) -> None:
             "Leave out the settings that differ."
         )
     for network in trainer.learner.networks.values():
-        blend(network, theirs.to(ours.device))
+        copy_weights(network, theirs)

@@ -42,8 +42,8 @@ def curves(runs: Sequence[list[Row]]) -> str:
             axes.yaxis.set_major_locator(MaxNLocator(4))
             axes.spines[["top", "right"]].set_visible(False)
             if measure in ("clear_rate", "exploration"):
+                axes.set(ylim=(-0.03, 1.03), yticks=(0, 0.5, 1))
                 axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-                axes.set_ylim(-0.03, 1.03)
     text = StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
