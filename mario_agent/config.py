@@ -76,7 +76,7 @@ class Architecture(Options):
     """The network"""
 
     convolutions: tuple[tuple[Count, Count, Count], ...] = setting(
-        ((32, 4, 4), (32, 3, 3), (32, 3, 2)), "filters, size and stride of each layer"
+        ((32, 4, 4), (64, 3, 3), (64, 3, 2)), "filters, size and stride of each layer"
     )
     hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = setting((256,), "units in each dense layer")
     layer_norm: bool = setting(True, "normalize the first dense layer")
@@ -93,9 +93,9 @@ class Learning(Options):
     batch_size: Count = setting(64, "samples in each update")
     gamma: Share = setting(0.9, "discount")
     optimizer: Literal["adam", "rmsprop"] = setting("adam", "the optimizer")
-    learning_rate: Positive = setting(1e-3, "step size, before annealing")
+    learning_rate: Positive = setting(5e-4, "step size, before annealing")
     max_grad_norm: Positive | None = setting(10.0, "gradients are clipped to this length")
-    horizon: Count = setting(300_000, "steps in the schedules' first cycle; each later one is twice as long")
+    horizon: Count = setting(240_000, "steps in the schedules' first cycle; each later one is twice as long")
     schedule_start: Whole = setting(0, "begin this many steps into the schedules, as with --init")
     anneal_to: Share = setting(0.1, "share of the learning rate and exploration left at a cycle's end")
     mixed_precision: bool = setting(True, "compute in bfloat16 where the hardware has it")
@@ -104,14 +104,14 @@ class Learning(Options):
 class QLearning(Options):
     """DQN and Double DQN"""
 
-    replay_size: Count = setting(12_000, "most transitions kept, at about 8 KB each")
+    replay_size: Count = setting(16_000, "most transitions kept, at about 8 KB each")
     warmup: Whole = setting(2_000, "steps before the first update")
-    learn_every: Positive = setting(48, "agent steps for each update")
-    n_step: Count = setting(4, "rewards summed before bootstrapping")
-    target_sync: Count = setting(4, "updates or episodes between copies of the target network")
+    learn_every: Positive = setting(40, "agent steps for each update")
+    n_step: Count = setting(6, "rewards summed before bootstrapping")
+    target_sync: Count = setting(8, "updates or episodes between copies of the target network")
     target_sync_unit: Literal["updates", "episodes"] = setting("updates", "what target-sync counts")
     loss: Literal["huber", "squared"] = setting("huber", "the loss on the TD error")
-    action_gap: Share = setting(0.9, "advantage learning: how much to lower the target of worse actions")
+    action_gap: Share = setting(0.8, "advantage learning: how much to lower the target of worse actions")
     priority: Share = setting(0.0, "prioritized replay's exponent; 0 samples uniformly")
     temperature: NonNegative = setting(0.1, "explore by a softmax over Q; 0 is greedy")
     epsilon: Share = setting(0.0, "chance of a random action, at first")
