@@ -66,7 +66,7 @@ class Game(Options):
     noise: bool = setting(True, "train with the test's idle frames and sticky buttons")
     patience: Count = setting(50, "steps without progress before an episode ends as stuck")
     end_reward: NonNegative = setting(1.0, "added at the flag, and taken off at a death or when stuck")
-    route_starts: Share = setting(0.15, "share of episodes that begin on a route found by search")
+    route_starts: Share = setting(0.1, "share of episodes that begin on a route found by search")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
     retry_starts: Share = setting(0.5, "share of episodes that begin shortly before a recent failure")
     practice_steps: Count = setting(64, "length of an episode that begins in mid-stage")
@@ -93,11 +93,11 @@ class Learning(Options):
     batch_size: Count = setting(64, "samples in each update")
     gamma: Share = setting(0.9, "discount")
     optimizer: Literal["adam", "rmsprop"] = setting("adam", "the optimizer")
-    learning_rate: Positive = setting(5e-4, "step size, before annealing")
+    learning_rate: Positive = setting(4e-4, "step size, before annealing")
     max_grad_norm: Positive | None = setting(10.0, "gradients are clipped to this length")
-    horizon: Count = setting(240_000, "steps in the schedules' first cycle; each later one is twice as long")
+    horizon: Count = setting(320_000, "steps in the schedules' first cycle; each later one is twice as long")
     schedule_start: Whole = setting(0, "begin this many steps into the schedules, as with --init")
-    anneal_to: Share = setting(0.1, "share of the learning rate and exploration left at a cycle's end")
+    anneal_to: Share = setting(0.12, "share of the learning rate and exploration left at a cycle's end")
     mixed_precision: bool = setting(True, "compute in bfloat16 where the hardware has it")
 
 
@@ -113,7 +113,7 @@ class QLearning(Options):
     loss: Literal["huber", "squared"] = setting("huber", "the loss on the TD error")
     action_gap: Share = setting(0.8, "advantage learning: how much to lower the target of worse actions")
     priority: Share = setting(0.0, "prioritized replay's exponent; 0 samples uniformly")
-    temperature: NonNegative = setting(0.1, "explore by a softmax over Q; 0 is greedy")
+    temperature: NonNegative = setting(0.06, "explore by a softmax over Q; 0 is greedy")
     epsilon: Share = setting(0.0, "chance of a random action, at first")
     epsilon_final: Share = setting(0.0, "the floor of epsilon")
     epsilon_schedule: Literal["linear", "exponential", "inverse"] = setting(

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from mario_agent.config import Settings
 
 
@@ -21,9 +23,9 @@ def cycle(settings: Settings, clock: Clock) -> tuple[int, int]:
 
 
 def annealing(settings: Settings, clock: Clock) -> float:
-    """1 for half a cycle, then falling to `anneal_to`."""
+    """1 for the first quarter of a cycle, then falling to `anneal_to`, where it stays for the last third."""
     length, left = cycle(settings, clock)
-    return settings.anneal_to + (1 - settings.anneal_to) * min(1.0, 2 * left / length)
+    return float(np.interp(1 - left / length, (1 / 4, 2 / 3), (1, settings.anneal_to)))
 
 
 def epsilon(settings: Settings, clock: Clock) -> float:
