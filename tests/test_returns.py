@@ -66,11 +66,11 @@ def test_ppo_clips_only_gains(ratio, advantage, gain):
     assert got.item() == pytest.approx(gain)
 
 
-def test_annealing_runs_in_ever_longer_cycles_whatever_the_step_limit():
-    settings = Settings(horizon=120, anneal_to=0.2, steps=10)
-    got = [annealing(settings, Clock(steps)) for steps in (0, 30, 55, 119, 120, 230, 300)]
+def test_annealing_runs_in_cycles_whatever_the_step_limit():
+    settings = Settings(horizon=100, anneal_to=0.2, steps=10)
+    got = [annealing(settings, Clock(steps)) for steps in (0, 40, 65, 99, 100, 165, 290)]
     assert got == pytest.approx([1, 1, 0.6, 0.2, 1, 0.6, 0.2])
-    assert annealing(settings.model_copy(update={"schedule_start": 50}), Clock(5)) == pytest.approx(0.6)
+    assert annealing(settings.model_copy(update={"schedule_start": 60}), Clock(5)) == pytest.approx(0.6)
 
 
 @pytest.mark.parametrize(("schedule", "value"), [("linear", 0.375), ("exponential", 0.5 / np.e), ("inverse", 0.1)])

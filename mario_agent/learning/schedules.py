@@ -14,18 +14,15 @@ class Clock:
     episodes: int = 0
 
 
-def cycle(settings: Settings, clock: Clock) -> tuple[int, int]:
-    """The length of the current cycle, and the steps left in it. Each is twice as long as the one before."""
-    steps, length = clock.steps + settings.schedule_start, settings.horizon
-    while steps >= length:
-        steps, length = steps - length, 2 * length
-    return length, length - steps
+def cycle_end(settings: Settings, steps: int) -> int:
+    """The step at which the cycle that holds this one ends."""
+    return steps + settings.horizon - (steps + settings.schedule_start) % settings.horizon
 
 
 def annealing(settings: Settings, clock: Clock) -> float:
-    """1 for the first quarter of a cycle, then falling to `anneal_to`, where it stays for the last third."""
-    length, left = cycle(settings, clock)
-    return float(np.interp(1 - left / length, (1 / 4, 2 / 3), (1, settings.anneal_to)))
+    """1 early in a cycle, then falling to `anneal_to`. The agent is at its steadiest as a cycle ends."""
+    left = (cycle_end(settings, clock.steps) - clock.steps) / settings.horizon
+    return float(np.interp(left, (0.1, 0.6), (settings.anneal_to, 1)))
 
 
 def epsilon(settings: Settings, clock: Clock) -> float:

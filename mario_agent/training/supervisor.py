@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any
 
 from mario_agent import runs
-from mario_agent.learning.schedules import cycle
+from mario_agent.learning.schedules import cycle_end
 from mario_agent.training.checkpoints import Checkpoints
 from mario_agent.training.checks import Checker
 from mario_agent.training.display import Display
@@ -79,7 +79,8 @@ class Supervisor:
                 self._follow_episodes(played)
                 finished = self.solved or steps >= (settings.steps or steps + 1) or time.monotonic() >= self._deadline
                 interval = max(settings.check_every, self._checked_at // 10)
-                figures = self._check() if finished or steps >= self._checked_at + interval else {}
+                due = min(self._checked_at + interval, cycle_end(settings, self._checked_at))
+                figures = self._check() if finished or steps >= due else {}
                 finished = finished or self.solved or self._interrupted.is_set()
                 each_episode = settings.print_episodes and played.episodes
                 if finished or figures or each_episode or steps - log.steps >= self._row_interval():
@@ -126,6 +127,6 @@ class Supervisor:
         """The share done and the seconds left: until a limit, or else until the schedule's cycle ends."""
         clock, now = self._trainer.clock, time.monotonic()
         timed = self._deadline < math.inf
-        last_step = self._settings.steps or (math.inf if timed else clock.steps + cycle(self._settings, clock)[1])
+        last_step = self._settings.steps or (math.inf if timed else cycle_end(self._settings, clock.steps))
         left = max(min((last_step - clock.steps) / max(speed, 1), self._deadline - now), 0)
         return max(clock.steps / last_step, (now - self._started) / (self._deadline - self._started)), left
