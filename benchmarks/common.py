@@ -72,7 +72,11 @@ def train_and_test(*flags: object, episodes: int = 100) -> dict[str, Any]:
     with TemporaryDirectory() as folder:
         result = command("train", *flags, "--out", folder)
         [tested] = command("evaluate", folder, "--episodes", episodes)["stages"].values()
-    print(*flags, f"took {result['wall']:.0f} s and {result['steps']:,} steps: {tested['clear_rate']:.0%}", file=sys.stderr)
+    print(
+        *flags,
+        f"took {result['wall']:.0f} s and {result['steps']:,} steps: {tested['clear_rate']:.0%}",
+        file=sys.stderr,
+    )
     return result | {"tested": tested["clear_rate"], "distance": tested["distance"]}
 
 

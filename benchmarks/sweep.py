@@ -58,7 +58,7 @@ def steady_speed(run: Path) -> float:
 def training(folder: Path) -> Rows:
     for index, flags in enumerate(("--algo dqn", "--algo ddqn", "--algo ppo", "--view full", "--preset all-stages")):
         run = folder / f"training-{index}"
-        command("train", *UNENDING, *flags.split(), "--steps", 30_000, "--check-episodes", 1, "--out", run)
+        command("train", *UNENDING, *flags.split(), "--steps", 25_000, "--check-episodes", 1, "--out", run)
         yield f"`train {flags}`", f"{steady_speed(run):,.0f} steps/s"
 
 
@@ -75,7 +75,7 @@ def ranks(folder: Path) -> Rows:
                 "--local-addr=127.0.0.1",
                 f"--nproc-per-node={count}",
             ]
-            limits = ["--cores", 1, "--steps", 30_000 * count, "--check-every", 10**6, "--check-episodes", 1]
+            limits = ["--cores", 1, "--steps", 21_000 * count, "--check-every", 10**6, "--check-episodes", 1]
             command("train", *UNENDING, *flags.split(), *limits, "--out", run, launcher=torchrun)
             speeds.append(steady_speed(run))
         one, two = speeds
@@ -95,10 +95,10 @@ def saving(folder: Path) -> Rows:
 
 
 def flatness(folder: Path) -> Rows:
-    """Memory and disk over ten times a usual run."""
+    """Memory and disk over ten times a usual run on 1-1."""
     run, usual, seen = folder / "long", 200_000, {}
     with ThreadPoolExecutor(1) as pool:
-        job = pool.submit(command, "train", *UNENDING, "--steps", 10 * usual, "--out", run)
+        job = pool.submit(command, "train", "--target-clear-rate", None, "--steps", 10 * usual, "--out", run)
         while not job.done():
             time.sleep(1)
             if (rows := read_metrics(run / "metrics.jsonl")) and (trainers := psutil.Process().children()):
@@ -122,14 +122,14 @@ def commands(folder: Path) -> Rows:
     def pair(name: str, small: list[object], large: list[object]) -> tuple[str, str]:
         return name, " / ".join(f"{command(*arguments)['wall']:.1f}" for arguments in (small, large)) + " s"
 
-    test = ["evaluate", "pretrained", "--stage", STAGE, "--episodes"]
+    test = ["evaluate", "pretrained", "--episodes"]
     yield pair("`evaluate`, 100 / 1,000 episodes", [*test, 100], [*test, 1000])
     solve = ["solve", "--out", folder / "routes.json", "--stage"]
     yield pair("`solve`, 1 / 10 stages", [*solve, STAGE], [*solve, "2-1,2-3,3-1,3-2,4-1,5-1,5-2,6-1,7-1,8-3"])
     for kind in ("mp4", "gif"):
-        play = ["play", "pretrained", "--stage", STAGE, "--video", folder / f"clip.{kind}", "--episodes"]
+        play = ["play", "pretrained", "--video", folder / f"clip.{kind}", "--episodes"]
         yield pair(f"`play --video` {kind}, 1 / 10 episodes", [*play, 1], [*play, 10])
-    command("train", "--init", "pretrained", *UNENDING, "--steps", 1, "--out", folder / "reported")
+    command("train", "--init", "pretrained", "--no-report", "--steps", 1, "--out", folder / "reported")
     report = ["report", "--out", folder / "report.html"]
     yield pair("`report`, 1 / 10 runs", [*report, folder / "reported"], [*report, *[folder / "reported"] * 10])
 
