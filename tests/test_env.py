@@ -117,7 +117,7 @@ def test_a_mazes_wrong_corridor_earns_nothing_and_ends_the_episode():
             paid_below += (info["distance"] - before)[below].sum()
             furthest[name] = max(furthest[name], info["x"][below].max(initial=0))
         assert (paid_below == 0) == (name == "trail")
-    assert furthest["trail"] < 560 < furthest["plain"]
+    assert furthest["trail"] < 750 < furthest["plain"]  # the last hole into that corridor is at 560
 
 
 def test_the_end_of_an_episode_gives_its_last_observation_and_a_fresh_one():

@@ -70,9 +70,7 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
     try:
         result = lead(Launch(settings, resumed or call.out, bool(resumed), init, call.minutes, call.rom), started)
     except OSError as error:
-        raise OSError(
-            f"Cannot save the run: {error}. Its last checkpoint is intact: make room, then --resume."
-        ) from None
+        raise OSError(f"{error}. The run's last checkpoint is intact: put that right, then --resume.") from None
     _wrap_up(result, settings, call.rom)
     return call.finish(result | {"seconds": time.monotonic() - started})
 

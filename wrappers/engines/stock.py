@@ -1,6 +1,7 @@
 """The reference engine: gym-super-mario-bros on nes-py."""
 
 import threading
+from functools import cache
 
 import numpy as np
 from gym_super_mario_bros import SuperMarioBrosEnv
@@ -18,6 +19,20 @@ class _WholeGame(SuperMarioBrosEnv):
         return bool(won or super()._get_terminated())
 
 
+def _make(stage: Stage, whole_game: bool) -> SuperMarioBrosEnv:
+    env = (
+        _WholeGame(stage.lost_levels)
+        if whole_game
+        else SuperMarioBrosEnv(stage.lost_levels, target=(stage.world, stage.level))
+    )
+    env.reset()
+    return env
+
+
+# These are kept for good: a snapshot points into the cartridge of the emulator that it descends from.
+_booted, _booting = cache(_make), threading.Lock()
+
+
 class StockEngine:
     """A console is a nes-py snapshot. Each thread has one emulator, since making one takes a full boot."""
 
@@ -29,13 +44,12 @@ class StockEngine:
         self._thread = threading.local()
 
     def boot(self, console: int, stage: Stage) -> None:
-        env = self._thread.env = self._make(stage)
-        env.reset()
-        self._record(console, env)
+        with _booting:
+            self._record(console, _booted(stage, self._whole_game))
 
     def advance(self, consoles: np.ndarray, buttons: np.ndarray, ends: np.ndarray, draw: bool = True) -> None:
         if not hasattr(self._thread, "env"):
-            self._thread.env = self._make(Stage(1, 1))
+            self._thread.env = _make(Stage(1, 1, self._lost_levels), self._whole_game)
         env = self._thread.env
         for console in consoles:
             env.load_state(self.state[console])
@@ -46,11 +60,6 @@ class StockEngine:
                     ends[console] = End.FLAG if info["flag_get"] else End.DEATH
                     break
             self._record(console, env)
-
-    def _make(self, stage: Stage) -> SuperMarioBrosEnv:
-        if self._whole_game:
-            return _WholeGame(self._lost_levels)
-        return SuperMarioBrosEnv(self._lost_levels, target=(stage.world, stage.level))
 
     def _record(self, console: int, env: SuperMarioBrosEnv) -> None:
         self.state[console] = env.dump_state()
