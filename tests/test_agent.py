@@ -68,3 +68,8 @@ def test_no_seed_serves_two_purposes(one, other, purposes):
 def test_a_screen_of_the_wrong_shape_is_refused():
     with pytest.raises(ValueError, match="240, 256, 3"):
         mario_agent.load("pretrained").act(np.zeros((84, 84), np.uint8), np.zeros(2048, np.uint8))
+
+
+def test_a_batch_of_test_episodes_is_the_same_on_either_engine():
+    agent = mario_agent.load("pretrained")
+    assert evaluate(agent, 12, engine="nes-py") == evaluate(agent, 12, engine="fast")
