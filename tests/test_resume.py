@@ -49,6 +49,15 @@ def test_a_resumed_run_is_bit_for_bit_an_unbroken_one(cli, flags):
     assert Path("mövéd 走/latest.safetensors").read_bytes() == Path("whole/latest.safetensors").read_bytes() != half
 
 
+def test_frames_written_ahead_resume_exactly(cli, monkeypatch):
+    monkeypatch.setattr("mario_agent.training.checkpoints.PIECE_BYTES", 100 * 7056)
+    cli("train", *TINY, "--replay-size", 1000, "--steps", 2400, "--out", "whole")
+    cli("train", *TINY, "--replay-size", 1000, "--steps", 1900, "--out", "halves")
+    assert len(list(Path("halves/state").glob("replay-frames-*"))) > 6
+    cli("train", "--resume", "halves", "--steps", 2400)
+    assert Path("halves/latest.safetensors").read_bytes() == Path("whole/latest.safetensors").read_bytes()
+
+
 def test_resume_finds_the_newest_run_and_new_runs_never_share_a_folder(cli):
     first, second = (cli("train", *TINY, "--steps", 64, "--json").result["run"] for _ in range(2))
     assert first != second

@@ -1,6 +1,7 @@
 """Saves and restores a trainer. The replay goes into pieces that never change, so a save writes only what is new."""
 
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,26 @@ class Checkpoints:
         self._folder = folder
         self._pieces: dict[str, list[list[int]]] = {"steps": [], "frames": []}  # [start, end) in each ring
         self._files: set[Path] = set()  # of the last good checkpoint
+        self._writer, self._handed_over = ThreadPoolExecutor(1), 0
+        self._writing: Future[list[list[int]]] | None = None
+
+    def write_ahead(self, replay: Replay) -> None:
+        """Write a large replay's new frames in the background, so that the next save has little left to do.
+
+        Each piece waits for the one before, so the writer is never two pieces behind, and the ring holds four.
+        """
+        unwritten = (replay.frames_written - self._handed_over) * replay.frames[0].nbytes
+        if replay.frames.nbytes >= 4 * PIECE_BYTES and unwritten >= PIECE_BYTES:
+            self._finish_writing()
+            _, _, first, self._handed_over = replay.window()
+            self._writing = self._writer.submit(self._write_new, "frames", replay.frames, first, self._handed_over)
+
+    def _finish_writing(self) -> None:
+        if self._writing:
+            self._pieces["frames"], self._writing = self._writing.result(), None
 
     def save(self, trainer: Trainer, progress: Tree) -> None:
+        self._finish_writing()
         replay, window = trainer.replay, trainer.replay.window()
         spans = {
             "steps": (window.first_row, window.end_row),
@@ -85,7 +104,7 @@ class Checkpoints:
         start = max(first, pieces[-1][1] - 1) if pieces else first
         while start < end:
             slot = start % len(ring)
-            count = min(end - start, len(ring) - slot, max(PIECE_BYTES // ring[0].nbytes, 1))
+            count = min(end - start, len(ring) - slot, max(2 * PIECE_BYTES // ring[0].nbytes, 1))
             save_tree(self._piece(name, start, start + count), "replay", {"entries": ring[slot : slot + count]})
             pieces.append([start, start + count])
             start += count

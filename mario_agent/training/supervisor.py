@@ -88,6 +88,10 @@ class Supervisor:
                     display.show(row, *self._outlook(row["steps_per_second"]))
                 if finished or time.monotonic() - self._saved_at >= settings.save_every:
                     self.save()
+                else:
+                    began = time.monotonic()
+                    self._checkpoints.write_ahead(trainer.replay)
+                    self.seconds_saving += time.monotonic() - began
                 trainer.ranks.total(finished)
 
     def save(self) -> None:
