@@ -120,8 +120,8 @@ def test_the_window_obeys_its_keys(desktop, spawn):
     time.sleep(1)
     paused = desktop.after("space")
     assert not np.array_equal(paused[:480, :512], desktop.after("period")[:480, :512])
-    assert desktop.after("n")[68, 300].sum() == 0  # 1-2 is underground
-    assert tuple(desktop.after("n")[68, 300]) == (0x68, 0x88, 0xFC)
+    assert desktop.after("n")[6, 300].sum() == 0  # 1-2 is underground
+    assert tuple(desktop.after("n")[6, 300]) == (0x68, 0x88, 0xFC)
 
     desktop.xdotool("windowsize", desktop.window, 1152, 768)
     wait_for(lambda: tuple(desktop.look()[10, 760]) == (0x68, 0x88, 0xFC))
