@@ -65,6 +65,8 @@ class Game(Options):
     frame_skip: Annotated[int, Field(ge=1, le=16)] = setting(4, "frames for which each action is held")
     noise: bool = setting(True, "train with the test's idle frames and sticky buttons")
     patience: Count = setting(50, "steps without progress before an episode ends as stuck")
+    distance_reward: Positive = setting(1.0, "earned by every 40 pixels of progress")
+    waiting_cost: NonNegative = setting(0.0, "taken off for a step without progress")
     end_reward: NonNegative = setting(1.0, "added at the flag, and taken off at a death or when stuck")
     route_starts: Share = setting(0.1, "share of episodes that begin on a route found by search")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
@@ -129,6 +131,7 @@ class PolicyGradient(Options):
     gae_lambda: Share = setting(0.9, "0 trusts the value estimates, 1 the rewards")
     clip: Positive = setting(0.2, "how far the probability ratio may leave 1")
     entropy: NonNegative = setting(0.01, "weight of the entropy bonus")
+    imitation: NonNegative = setting(0.0, "weight of a loss that imitates the routes")
     value_weight: NonNegative = setting(0.5, "weight of the value loss")
 
 

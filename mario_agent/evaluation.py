@@ -70,11 +70,14 @@ def evaluate(
     stages = 1 if agent.settings.env else len(parse_stages(stage))
     plan = np.repeat(np.arange(stages), episodes)
     stopping = False
-    cores = 1 if agent.network.device.type == "mps" else cores  # Metal takes one thread at a time
+    firsts = range(0, len(plan), batch)
+    # A GPU is fed by one thread. Cores that have no batch of their own help with the emulation.
+    players = min(cores, len(firsts)) if agent.network.device.type == "cpu" else 1
+    options = {"patience": None, "threads": cores // players, **options}
 
     def play_batch(first: int) -> list[Episode]:
         todo = plan[first : first + batch]
-        envs = make_envs(agent.settings, len(todo), autoreset=False, stage=stage, **{"patience": None, **options})
+        envs = make_envs(agent.settings, len(todo), autoreset=False, stage=stage, **options)
         if isinstance(envs, MarioVectorEnv):
             envs.next_start = lambda index: envs.stage_start(index, int(todo[index]))
 
@@ -99,9 +102,9 @@ def evaluate(
         return [results[index] for index in sorted(results)]
 
     torch_threads = torch.get_num_threads()
-    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+    with ThreadPoolExecutor(players, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         try:
-            played = [episode for part in pool.map(play_batch, range(0, len(plan), batch)) for episode in part]
+            played = [episode for part in pool.map(play_batch, firsts) for episode in part]
         finally:
             stopping = True  # on Ctrl-C, so that the other threads end too
     torch.set_num_threads(torch_threads)

@@ -56,6 +56,14 @@ def choose_device(name: str) -> "torch.device":
     return torch.device(name)
 
 
+def make_current(device: "torch.device") -> None:
+    """Each thread has a GPU of its own choosing, on which its streams and graphs are made."""
+    import torch
+
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+
+
 def has_fast_bfloat16(device: "torch.device") -> bool:
     import torch
 

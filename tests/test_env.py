@@ -83,7 +83,7 @@ def test_water_and_lifts_earn_more_patience():
         envs.play(np.array([0]), step.copy())
         if 0x25 in ram[0, game.ENEMY_KIND : game.ENEMY_KIND + 5]:
             break
-    assert sum(not envs.stuck.update(ram, nothing)[0] for _ in range(300)) > 190
+    assert sum(not envs.stuck.update(ram, nothing)[1][0] for _ in range(300)) > 190
 
 
 @pytest.mark.parametrize("stage", ALL_STAGES, ids=str)

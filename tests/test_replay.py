@@ -31,7 +31,7 @@ def test_it_matches_a_naive_buffer_across_episodes_and_wraparound(size, envs, ro
             naive.append((now, after, done))
             starts = frames(envs, depth) if random.random() < 0.5 else frames(envs, 1).repeat(depth, axis=1)
             now = np.where(done[:, None, None, None], starts, after)
-            replay.add(now, after, done=done)
+            replay.add(after[:, -1], now, done=done)
         # The window is from before the round, as the learner's is.
         assert window.rows >= min(rollout, window.end_row)
         for row in range(window.first_row, window.end_row):

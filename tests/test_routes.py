@@ -45,7 +45,7 @@ def run_right(settings, routes, steps):
         range(steps), stepper.play(lambda _, previous: {"action": np.full_like(previous, 2)}), strict=False
     ):
         whole += curriculum.observe(step)
-        starts += [(step.observations[index], envs.progress.x[index], envs.stage[index]) for index in step.ended]
+        starts += [(step.observations[index].copy(), envs.progress.x[index], envs.stage[index]) for index in step.ended]
     return starts, whole
 
 

@@ -1,5 +1,6 @@
 """The game as a vector environment: frame skip, reward and the ends of episodes, over either engine."""
 
+import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -23,6 +24,7 @@ from wrappers.view import VIEWS
 
 FRAME_SKIP = 4
 PIXELS_PER_REWARD = 40
+LEAST_SHARE = 4  # games for which a thread is worth waking
 REASONS = np.array(["" if end is End.NONE else end.name.lower() for end in End])
 END_REWARDS = np.array([{End.NONE: 0, End.FLAG: 1, End.LIMIT: 0}.get(end, -1) for end in End], np.float32)
 
@@ -33,9 +35,10 @@ class MarioVectorEnv(VectorEnv):
     """Observations are (num_envs, 4, 84, 84) bytes. A game that ends starts again within the same step.
 
     `sticky` and `max_idle_frames` are the noise. `patience` is the stuck rule's, None for no rule.
-    `max_steps` truncates. `trails` maps stages to a way through. `end_reward` is added at the flag and
-    taken off at any other terminal end. `whole_game` plays on from 1-1 with three lives. Without `autoreset`
-    a game that ends stays as it is, and costs nothing, until `reset`.
+    `max_steps` truncates. `trails` maps stages to a way through. Every 40 pixels of progress earn
+    `distance_reward`, and a step without any pays `waiting_cost`. `end_reward` is added at the flag and taken
+    off at any other terminal end. `whole_game` plays on from 1-1 with three lives. Without `autoreset` a game
+    that ends stays as it is until `reset`. Without `autoreset` or `copy`, a step overwrites the last observations.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.SAME_STEP}  # type: ignore[misc]
@@ -54,10 +57,13 @@ class MarioVectorEnv(VectorEnv):
         max_idle_frames: int = MAX_IDLE_FRAMES,
         patience: int | None = PATIENCE,
         max_steps: int | None = None,
+        distance_reward: float = 1.0,
+        waiting_cost: float = 0.0,
         end_reward: float = 1.0,
         trails: Mapping[Stage, Trail] | None = None,
         whole_game: bool = False,
         autoreset: bool = True,
+        copy: bool = True,
         rom: Path | None = None,
     ) -> None:
         if min(num_envs, threads, frame_skip) < 1 or max_idle_frames < 0 or not 0 <= sticky < 1:
@@ -70,6 +76,7 @@ class MarioVectorEnv(VectorEnv):
         self._view = choose("view", view, VIEWS)
         self.engine = make_engine(engine, num_envs, self.stages[0].lost_levels, rom, whole_game)
         self.stack = FrameStack(num_envs)
+        self.newest = self.stack.newest  # the frame that each game's last step led to, before any reset
         self.sticky = StickyButtons(num_envs, sticky, frame_skip)
         self.progress = Progress(num_envs, [(trails or {}).get(stage) for stage in self.stages])
         self.stuck = StuckDetector(num_envs, patience)
@@ -81,7 +88,7 @@ class MarioVectorEnv(VectorEnv):
         self._flags = np.zeros(num_envs, np.int64)  # passed so far, in a whole game
         self._steps = np.zeros(num_envs, np.int64)
         self.step_limit = np.zeros(num_envs, np.int64)  # 0 for none
-        self._state = {
+        self.state = {
             "console": self.engine.state,
             "stack": self.stack.state,
             "held": self.sticky.state,
@@ -100,8 +107,9 @@ class MarioVectorEnv(VectorEnv):
         self._starts: dict[int, list[Snapshot]] = {}
         self._stage_numbers = np.array([stage.number for stage in self.stages])
         self._max_idle_frames, self._max_steps = max_idle_frames, max_steps
+        self._distance_reward, self._waiting_cost = distance_reward, waiting_cost
         self._end_rewards = END_REWARDS * end_reward
-        self._whole_game, self._autoreset = whole_game, autoreset
+        self._whole_game, self._autoreset, self._copy = whole_game, autoreset, copy and autoreset
         self._threads = threads
         self._pool = ThreadPoolExecutor(max(threads - 1, 1))
 
@@ -157,14 +165,16 @@ class MarioVectorEnv(VectorEnv):
         """A step without its noise or its reset: exactly these buttons, (num_envs, frames). Rewards and Ends."""
         ends, ram = np.zeros(self.num_envs, np.int8), self.engine.ram
         number_before = game.stage_number(ram)
-        shares = [games[thread :: self._threads] for thread in range(min(self._threads, len(games)))]
+        threads = min(self._threads, math.ceil(len(games) / LEAST_SHARE))
+        shares = [games[thread::threads] for thread in range(threads)]
         others = [self._pool.submit(self._emulate, share.copy(), buttons, ends) for share in shares[1:]]
         self._emulate(shares[0].copy(), buttons, ends)
         for other in others:
             other.result()
 
         gained, lost = self.progress.update(ram, games, self.stage)
-        lost |= self.stuck.update(ram, gained)
+        waited, stuck = self.stuck.update(ram, gained)
+        lost |= stuck
         if self._whole_game:  # the stage after is reached by a flag, and any other by a warp zone
             self._flags += game.stage_number(ram) == number_before + 1
         else:  # a warp zone leads away from this stage's flag
@@ -176,13 +186,14 @@ class MarioVectorEnv(VectorEnv):
                 ends[index] = End.TIME
             elif not ends[index]:
                 ends[index] = End.STUCK if lost[index] else End.LIMIT
-        return gained.astype(np.float32) / PIXELS_PER_REWARD + self._end_rewards[ends], ends
+        rewards = self._distance_reward * gained.astype(np.float32) / PIXELS_PER_REWARD - self._waiting_cost * waited
+        return rewards + self._end_rewards[ends], ends
 
     def snapshot(self, games: int | slice = slice(None)) -> Snapshot:
-        return {name: values[games, ...].copy() for name, values in self._state.items()}
+        return {name: values[games, ...].copy() for name, values in self.state.items()}
 
     def restore(self, games: int | slice, snapshot: Snapshot) -> None:
-        for name, values in self._state.items():
+        for name, values in self.state.items():
             values[games, ...] = snapshot[name]
         self.playing[games] = True
 
@@ -223,4 +234,4 @@ class MarioVectorEnv(VectorEnv):
         self.stack.push(games, self._view(self.engine.pictures, self.engine.ram, games))
 
     def _observe(self) -> np.ndarray:
-        return self.stack.frames.copy("K") if self._autoreset else self.stack.frames
+        return self.stack.frames.copy("K") if self._copy else self.stack.frames

@@ -106,16 +106,20 @@ def _update(
 @njit(cache=True, boundscheck=True)
 def _follow_trail(state: Any, ram: np.ndarray, trail: np.ndarray) -> tuple[int, bool]:
     before = trail[state.point].along
-    nearest = SPACING + 1
+    nearest, near = SPACING + 1, False
     for index in range(state.point, len(trail)):
         point = trail[index]
         if point.along > before + LOOK_AHEAD:
             break
+        near |= point.area == state.area and abs(point.x - state.x) <= OVERSHOT
         on_floor = ram[game.SWIMMING] or abs(point.floor - state.floor) <= SAME_FLOOR
         if on_floor and point.area == state.area and ram[game.COINS] >= point.coins:
             gap = abs(point.x - state.x)
             if gap <= SPACING and (gap < nearest or point.coins > trail[state.point].coins):
                 state.point, nearest = index, gap
     reached = trail[state.point]
-    strayed = _has_footing(ram) and (reached.area != state.area or abs(reached.x - state.x) > STRAYED)
+    far = reached.area != state.area or abs(reached.x - state.x) > STRAYED
+    # A maze may shift Mario back by whole screens just before its exit, and then he is far from the last point.
+    shifted = near and (reached.area != state.area or abs(reached.x - state.x) > LOOK_AHEAD + OVERSHOT)
+    strayed = _has_footing(ram) and far and not shifted
     return reached.along - before, strayed or _took_wrong_turn(ram)

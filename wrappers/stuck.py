@@ -13,16 +13,21 @@ class StuckDetector:
         self.state = np.zeros(games, np.float32)  # patience used up since the last progress
         self._patience = np.inf if patience is None else patience
 
-    def update(self, ram: np.ndarray, gained: np.ndarray) -> np.ndarray:
-        """Which games have gone more than `patience` steps without progress."""
-        _wait(self.state, ram, gained)
-        return self.state > self._patience
+    def update(self, ram: np.ndarray, gained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The patience that each game used up in this step, and whether it has run out."""
+        return _wait(self.state, ram, gained), self.state > self._patience
 
 
 @njit(cache=True)
-def _wait(waited: np.ndarray, ram: np.ndarray, gained: np.ndarray) -> None:
+def _wait(waited: np.ndarray, ram: np.ndarray, gained: np.ndarray) -> np.ndarray:
+    used = np.zeros_like(waited)
     for index in range(len(waited)):
-        waited[index] = 0 if gained[index] > 0 else waited[index] + _impatience(ram[index])
+        if gained[index] > 0:
+            waited[index] = 0
+        else:
+            used[index] = _impatience(ram[index])
+    waited += used
+    return used
 
 
 @njit(cache=True)

@@ -104,6 +104,9 @@ class TaskVectorEnv(SyncVectorEnv):
         zeros = np.zeros(self.num_envs, np.int64)
         info |= dict.fromkeys(("stage", "distance", "area", "x", "y", "stages_cleared"), zeros)
         info["end"] = info.get("final_info", {}).get("end", zeros) * self.playing
+        self.newest = observations[:, -1].copy()
+        for index in (terminated | truncated).nonzero()[0]:
+            self.newest[index] = info["final_obs"][index][-1]
         if not self._autoreset:
             self.playing &= ~(terminated | truncated)
         return observations, rewards, terminated, truncated, info

@@ -73,9 +73,9 @@ class DQN(Learner):
         losses, errors = [], []
         for start in range(0, len(rows), settings.batch_size):
             batch = slice(start, start + settings.batch_size)
-            stacks = map(self.replay.stacks, (first["observation"][batch], final["next_observation"][batch]))
-            loss, error = self._loss(*self.network.tensors(*stacks), *(tensor[batch] for tensor in tensors))
-            losses.append(self.descend(loss))
+            stacks = map(self.feed.stacks, (first["observation"][batch], final["next_observation"][batch]))
+            loss, error = self.descend(*stacks, *(tensor[batch] for tensor in tensors))
+            losses.append(loss)
             errors.append(error)
             counters["updates"] += 1
             now = counters["updates"] if settings.target_sync_unit == "updates" else clock.episodes
@@ -86,11 +86,9 @@ class DQN(Learner):
             self.priorities.update(rows, envs, torch.cat(errors).cpu().numpy())
         return torch.stack(losses).mean()
 
-    def _loss(
-        self, s_tm1: Tensor, s_t: Tensor, a_tm2: Tensor, a_tm1: Tensor, r_t: Tensor, discount_t: Tensor,
-        a_before_t: Tensor, weights: Tensor,
-    ) -> tuple[Tensor, Tensor]:  # fmt: skip
+    def loss(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
         """The loss on a batch of n-step transitions, and each one's TD error."""
+        s_tm1, s_t, a_tm2, a_tm1, r_t, discount_t, a_before_t, weights = batch
         q_tm1, _ = self.network(s_tm1, a_tm2)
         with torch.no_grad():
             q_t_value, _ = self.target(s_t, a_before_t)

@@ -1,7 +1,7 @@
 """What the algorithms share: a network, an optimizer and one gradient step."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 from mario_agent.config import Settings
+from mario_agent.learning.feed import make_feed
+from mario_agent.learning.graphs import graphed
 from mario_agent.learning.networks import Network
 from mario_agent.learning.replay import Replay, Window
 from mario_agent.learning.schedules import Clock, annealing
@@ -25,18 +27,27 @@ def copy_weights(target: Network, source: Network) -> None:
 
 
 class Learner(ABC):
-    def __init__(self, settings: Settings, network: Network, replay: Replay, random: np.random.Generator) -> None:
+    def __init__(
+        self, settings: Settings, network: Network, replay: Replay, random: np.random.Generator,
+        share_gradients: Callable[[list[Any]], None] | None = None,
+    ) -> None:  # fmt: skip
+        """With `share_gradients`, several processes average their gradients before each step."""
         self.settings, self.network, self.replay, self.random = settings, network, replay, random
+        self.feed = make_feed(replay, network.device)
         self.networks = {"online": network}
         self.parameters = list(network.parameters())
-        self.optimizer: torch.optim.Optimizer = (
-            torch.optim.Adam(self.parameters, eps=1e-5, fused=True)
-            if settings.optimizer == "adam"
-            else torch.optim.RMSprop(self.parameters)
-        )
         self.counters: dict[str, float] = {}
-        # Several processes average their gradients here.
-        self.share_gradients: Callable[[list[Any]], None] = lambda parameters: None
+        self._share_gradients = share_gradients
+        self.descend = self._descend if share_gradients else graphed(self._descend, network.device)
+        # The share left of the learning rate, as a tensor: a recorded graph would not see a number change.
+        self.annealed = torch.ones((), device=network.device)
+        recorded = network.device.type == "cuda"
+        options: dict[str, Any] = {"capturable": recorded, "lr": self.annealed.clone() if recorded else 1.0}
+        self.optimizer: torch.optim.Optimizer = (
+            torch.optim.Adam(self.parameters, eps=1e-5, fused=True, **options)
+            if settings.optimizer == "adam"
+            else torch.optim.RMSprop(self.parameters, **options)
+        )
 
     @abstractmethod
     def behavior(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
@@ -50,13 +61,19 @@ class Learner(ABC):
     def update(self, window: Window, clock: Clock) -> Tensor | None:
         """One round's gradient steps. Returns their mean loss, if there were any."""
 
+    @abstractmethod
+    def loss(self, *batch: Tensor) -> Sequence[Tensor]:
+        """The loss on a batch, then anything else that `update` wants back from `descend`."""
+
     def learn(self, window: Window, clock: Clock) -> float | None:
-        settings = self.settings
-        self.optimizer.param_groups[0]["lr"] = settings.learning_rate * annealing(settings, clock)
+        share, group = annealing(self.settings, clock), self.optimizer.param_groups[0]
+        self.annealed.fill_(share)
+        rate = self.settings.learning_rate * share
+        group["lr"] = group["lr"].fill_(rate) if group["capturable"] else rate
         loss = self.update(window, clock)
         if loss is None:
             return None
-        # The round's only wait for the device. The head's bias shows a bad last step, which no loss has seen.
+        # The head's bias shows a bad last step, which no loss has seen.
         value = float(loss + 0 * self.network.head.bias.detach().sum())
         if not np.isfinite(value):
             raise DivergedError(
@@ -65,14 +82,17 @@ class Learner(ABC):
             )
         return value
 
-    def descend(self, loss: Tensor) -> Tensor:
+    def _descend(self, *batch: Tensor) -> Sequence[Tensor]:
+        """One gradient step."""
+        loss, *more = self.loss(*batch)
         self.optimizer.zero_grad()
         loss.backward()
-        self.share_gradients(self.parameters)
+        if self._share_gradients:
+            self._share_gradients(self.parameters)
         if self.settings.max_grad_norm:
             torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.max_grad_norm, foreach=True)
         self.optimizer.step()
-        return loss.detach()
+        return loss.detach(), *more
 
     def state(self) -> dict[str, Any]:
         optimizer = self.optimizer.state_dict()["state"]

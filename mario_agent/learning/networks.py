@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from mario_agent.config import Settings
 from mario_agent.learning import stem
+from mario_agent.learning.graphs import Function, graphed
 
 Head = Literal["q", "dueling", "policy"]
 
@@ -21,17 +22,18 @@ class Convolution(nn.Conv2d):
         dtype = torch.bfloat16 if torch.is_autocast_enabled(x.device.type) else torch.float32
         # Scaling the few weights is cheaper than scaling every pixel.
         weight = self.weight / 255 if x.dtype == torch.uint8 else self.weight
-        size, (batch, channels, side, _) = self.stride[0], x.shape
-        if not x.is_cpu or self.kernel_size != self.stride or side % size:
+        size = self.stride[0]
+        if self.kernel_size != self.stride or x.shape[-1] % size:
             return self._conv_forward(x.to(dtype), weight, self.bias).relu_()
 
-        # Patches that tile the image make it a matrix product, which a CPU trains much faster.
+        # Patches that tile the image make it a matrix product, which trains much faster.
         pixels, matrix = x.permute(0, 2, 3, 1), weight.permute(0, 2, 3, 1).flatten(1)
-        if x.dtype == torch.uint8 and weight.shape == (stem.FILTERS, stem.DEPTH, stem.SIZE, stem.SIZE):
+        if x.is_cpu and x.dtype == torch.uint8 and weight.shape == (stem.FILTERS, stem.DEPTH, stem.SIZE, stem.SIZE):
             y = stem.Stem.apply(pixels, matrix.T, self.bias, dtype)
         else:
-            patches = pixels.reshape(batch, side // size, size, side // size, size * channels).transpose(2, 3)
-            y = functional.linear(patches.flatten(3).to(dtype), matrix, self.bias).relu()
+            patches = pixels.unflatten(2, (-1, size)).unflatten(1, (-1, size)).transpose(2, 3)
+            rows = patches.to(dtype, memory_format=torch.contiguous_format).flatten(3)
+            y = functional.linear(rows, matrix, self.bias).relu()
         return y.permute(0, 3, 1, 2)
 
 
@@ -43,6 +45,7 @@ class Network(nn.Module):
         self.observation_shape, self.actions = observation_shape, actions
         self.kind: Head = "policy" if settings.algo == "ppo" else "dueling" if settings.dueling else "q"
         self.low_precision = False
+        self._recorded: Function | None = None
 
         self.convolutions = nn.Sequential()
         channels, *sides = observation_shape
@@ -89,12 +92,21 @@ class Network(nn.Module):
             scores = scores + (value - scores.mean(dim=1))[:, None]
         return scores, value
 
-    def tensors(self, *arrays: np.ndarray) -> list[Tensor]:
+    def tensors(self, *arrays: np.ndarray | Tensor) -> list[Tensor]:
         """Arrays on this network's device. Frames cross as bytes."""
-        return [torch.from_numpy(array).to(self.device, non_blocking=self.device.type == "cuda") for array in arrays]
+        return [torch.as_tensor(array).to(self.device, non_blocking=self.device.type == "cuda") for array in arrays]
+
+    def record_predictions(self) -> None:
+        """Make `predict` quicker on a GPU, for a network that one thread uses on batches of one size."""
+        self._recorded = graphed(self.forward, self.device)
 
     @torch.inference_mode()
-    def predict(self, observations: np.ndarray, previous_actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`forward` from NumPy to NumPy."""
-        scores, value = self(*self.tensors(observations, previous_actions))
-        return scores.cpu().numpy(), value.cpu().numpy()
+    def predict(self, observations: np.ndarray | Tensor, previous_actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`forward`, into NumPy."""
+        count = len(observations)
+        inputs = self.tensors(observations, previous_actions)
+        if self.device.type == "cuda" and count & (count - 1):  # cuDNN plans afresh for each size, so keep to a few
+            rows = torch.arange(1 << count.bit_length(), device=self.device) % count
+            inputs = [each[rows] for each in inputs]
+        scores, value = (self._recorded or self)(*inputs)
+        return scores[:count].cpu().numpy(), value[:count].cpu().numpy()

@@ -4,13 +4,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mario_agent.learning.imitation import Imitation
 from mario_agent.learning.learner import Learner
 from mario_agent.learning.probability import log_chance, softmax
 from mario_agent.learning.replay import Window
 from mario_agent.learning.returns import generalized_advantages
-from mario_agent.learning.schedules import Clock, annealing
+from mario_agent.learning.schedules import Clock
 
 LARGEST_WEIGHT = 2
+STEPS_PER_EXAMPLE = 8  # in a batch, when imitating
 
 
 def clipped_surrogate(log_p_t: Tensor, old_log_p_t: Tensor, advantage_t: Tensor, clip: float) -> Tensor:
@@ -20,6 +22,8 @@ def clipped_surrogate(log_p_t: Tensor, old_log_p_t: Tensor, advantage_t: Tensor,
 
 
 class PPO(Learner):
+    imitation: Imitation | None = None
+
     def behavior(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
         return softmax(scores)
 
@@ -36,22 +40,29 @@ class PPO(Learner):
         returns = advantages + steps["value"]
         advantages = weights * (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         columns = (steps["previous_action"], steps["action"], steps["log_probability"], advantages, returns)
-        entropy_weight = settings.entropy * annealing(settings, clock)
 
         losses = []
         for _ in range(settings.epochs):
             order = self.random.permutation(len(steps))
             for batch in np.array_split(order, max(len(order) // settings.batch_size, 1)):
-                s_t, a_tm1, a_t, old_log_p_t, advantage_t, return_t = self.network.tensors(
-                    self.replay.stacks(steps["observation"][batch]), *(column[batch] for column in columns)
-                )
-                logits, v_t = self.network(s_t, a_tm1)
-                log_p = logits.log_softmax(dim=1)
-                gain = clipped_surrogate(log_p.gather(1, a_t[:, None])[:, 0], old_log_p_t, advantage_t, settings.clip)
-                entropy = -(log_p.exp() * log_p).sum(dim=1).mean()
-                value_error = torch.nn.functional.mse_loss(v_t, return_t)
-                losses.append(self.descend(settings.value_weight * value_error - gain - entropy_weight * entropy))
+                tensors = self.network.tensors(*(column[batch] for column in columns))
+                if self.imitation:
+                    tensors += self.imitation.sample(max(len(batch) // STEPS_PER_EXAMPLE, 1), self.random)
+                losses += self.descend(self.feed.stacks(steps["observation"][batch]), *tensors)
         return torch.stack(losses).mean()
+
+    def loss(self, *batch: Tensor) -> tuple[Tensor]:
+        s_t, a_tm1, a_t, old_log_p_t, advantage_t, return_t, *examples = batch
+        settings = self.settings
+        logits, v_t = self.network(s_t, a_tm1)
+        log_p = logits.log_softmax(dim=1)
+        gain = clipped_surrogate(log_p.gather(1, a_t[:, None])[:, 0], old_log_p_t, advantage_t, settings.clip)
+        entropy = -(log_p.exp() * log_p).sum(dim=1).mean()
+        value_error = torch.nn.functional.mse_loss(v_t, return_t)
+        guidance = settings.entropy * entropy
+        if self.imitation:
+            guidance -= settings.imitation * self.imitation.loss(*examples)
+        return (settings.value_weight * value_error - gain - self.annealed * guidance,)
 
     def _catch_up(self, steps: np.ndarray) -> np.ndarray:
         """With overlap, the rollout was played by the network of a round ago, and would be clipped from the start.
@@ -62,7 +73,7 @@ class PPO(Learner):
         played = steps["log_probability"].copy()
         for start in range(0, len(steps), self.settings.batch_size):
             batch = steps[start : start + self.settings.batch_size]
-            observations = self.replay.stacks(batch["observation"])
+            observations = self.feed.stacks(batch["observation"])
             logits, batch["value"] = self.network.predict(observations, batch["previous_action"].copy())
             batch["log_probability"] = log_chance(softmax(logits), batch["action"])
         return np.minimum(np.exp(steps["log_probability"] - played), LARGEST_WEIGHT)
@@ -74,9 +85,7 @@ class PPO(Learner):
         missing[-1] = True
         next_values = np.zeros(steps.shape, np.float32)
         last = steps[missing]
-        _, next_values[missing] = self.network.predict(
-            self.replay.stacks(last["next_observation"]), last["action"].copy()
-        )
+        _, next_values[missing] = self.network.predict(self.feed.stacks(last["next_observation"]), last["action"].copy())
         gamma, lambda_ = self.settings.gamma, self.settings.gae_lambda
         return generalized_advantages(
             steps["reward"],

@@ -58,8 +58,8 @@ class Replay:
         for env, stack in enumerate(observations):
             self._begin_episode(env, stack)
 
-    def add(self, observations: np.ndarray, final_observations: np.ndarray | None, **fields: np.ndarray) -> None:
-        """One step of every game. Where it is `done`, `observations` already shows the next episode."""
+    def add(self, newest: np.ndarray, observations: np.ndarray, **fields: np.ndarray) -> None:
+        """One step of every game, and the frame that it led to. Where it is `done`, `observations` begin anew."""
         row = self.steps[self.rows_written % len(self.steps)]
         for name, values in fields.items():
             row[name] = values
@@ -68,14 +68,9 @@ class Replay:
         self.frames_written += self.envs
         self.current[:, :-1], self.current[:, -1] = self.current[:, 1:], numbers
         row["next_observation"] = self.current
-        if self._depth == 4:
-            _store_newest(_as_words(observations), self.frames, numbers)
-        else:
-            self.frames[numbers % len(self.frames)] = observations[:, -1]
-        if final_observations is not None:
-            for env in fields["done"].nonzero()[0]:
-                self.frames[numbers[env] % len(self.frames)] = final_observations[env][-1]
-                self._begin_episode(env, observations[env])
+        self.frames[numbers % len(self.frames)] = newest
+        for env in fields["done"].nonzero()[0]:
+            self._begin_episode(env, observations[env])
         self.rows_written += 1
 
     def window(self) -> Window:
@@ -101,30 +96,17 @@ class Replay:
         return int((self.current if empty else self.steps["observation"][self.first_row % len(self.steps)]).min())
 
     def _begin_episode(self, env: int, stack: np.ndarray) -> None:
+        stack = np.ascontiguousarray(stack)
         for place, frame in enumerate(stack):
-            if place == 0 or not np.array_equal(frame, stack[place - 1]):
+            if place == 0 or frame.tobytes() != stack[place - 1].tobytes():
                 self.frames[self.frames_written % len(self.frames)] = frame
                 self.frames_written += 1
             self.current[env, place] = self.frames_written - 1
 
 
-# Stacks of four pictures travel with each pixel's four bytes in one word, as convolutions like them.
-
-
-def _as_words(stacks: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(stacks.transpose(0, 2, 3, 1)).view(np.uint32)
-
-
-@njit(cache=True, nogil=True)
-def _store_newest(words: np.ndarray, frames: np.ndarray, numbers: np.ndarray) -> None:
-    for env, number in enumerate(numbers):
-        source, target = words[env].ravel(), frames[number % len(frames)].ravel()
-        for pixel in range(len(target)):
-            target[pixel] = source[pixel] >> 24
-
-
 @njit(cache=True, nogil=True)
 def _interleave(frames: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """Stacks of four pictures travel with each pixel's four bytes in one word, as convolutions like them."""
     words = np.empty((len(slots), *frames.shape[1:]), np.uint32)
     flat = frames.reshape(len(frames), -1)
     for sample in range(len(slots)):

@@ -4,7 +4,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from mario_agent.config import Settings
+from mario_agent import hardware
+from mario_agent.config import Machine, Settings
 from wrappers.errors import InputError, choose
 from wrappers.game import parse_stages
 
@@ -30,7 +31,6 @@ def resolve(given: dict[str, Any], preset: str | None = None, inherited: dict[st
     """`given` beats the preset, which beats what is `inherited` from the weights that a run starts with.
 
     Beneath them all lie the defaults for this kind of environment.
-    In a preset, a [ppo] or [dqn] table applies to that algorithm alone.
     """
     chosen = [dict(inherited or {}), read_config(choose("preset", preset, PRESETS)) if preset else {}]
     wanted = chosen[0] | chosen[1] | given
@@ -41,8 +41,21 @@ def resolve(given: dict[str, Any], preset: str | None = None, inherited: dict[st
         kinds = ["one-stage", "all-stages"] if many else ["one-stage"]
     layers = [*(read_config(PRESETS[kind]) for kind in kinds), *chosen]
     algo = next((layer["algo"] for layer in [given, *reversed(layers)] if "algo" in layer), "ddqn")
+    machine = Machine(**{name: given[name] for name in Machine.model_fields if name in given})
     values: dict[str, Any] = {}
     for layer in layers:
-        tables = {name: layer.pop(name, {}) for name in ("ppo", "dqn")}
-        values |= layer | tables["ppo" if algo == "ppo" else "dqn"]
+        values |= _flatten(layer, "ppo" if algo == "ppo" else "dqn", machine)
     return Settings(**values | given)
+
+
+def _flatten(table: dict[str, Any], algo: str, machine: Machine) -> dict[str, Any]:
+    """In a preset, [ppo], [dqn] and [cuda] apply to that algorithm or device alone, and [per_core] is multiplied."""
+    values = {}
+    for name, value in table.items():
+        if not isinstance(value, dict):
+            values[name] = value
+        elif name == "per_core":
+            values |= {key: each * (machine.cores or hardware.available_cores()) for key, each in value.items()}
+        elif name == algo or (name == "cuda" and hardware.choose_device(machine.device).type == "cuda"):
+            values |= _flatten(value, algo, machine)
+    return values

@@ -57,13 +57,14 @@ class Checker:
     def _play(self, episodes: int, part: int) -> dict[str, Any] | None:
         trainer = self._trainer
         total = episodes * len(trainer.collector.envs.stages)
+        on_cpu = trainer.learner.network.device.type == "cpu"
         played = evaluate(
             trainer.agent(),
             episodes,
             seed=(trainer.settings.seed, trainer.clock.steps, part),
             purpose=Purpose.CHECK,
             cores=trainer.cores,
-            batch=min(max(math.ceil(total / trainer.cores), 8), 64),
+            batch=min(max(math.ceil(total / trainer.cores), 8), 64) if on_cpu else total,
             stop=self._stop,
             patience=PATIENCE,
             engine=trainer.settings.engine,

@@ -1,6 +1,6 @@
 """Plays the training games and writes what happens into the replay."""
 
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from copy import deepcopy
 from functools import partial
 from itertools import islice
@@ -25,17 +25,14 @@ def make_training_envs(
     settings: Settings, routes: Routes, threads: int, rom: Path | None
 ) -> tuple[Envs, Curriculum | None]:
     quiet = {} if settings.noise else {"sticky": 0, "max_idle_frames": 0}
-    options: dict[str, Any] = settings.model_dump(include={"engine", "patience", "end_reward"}) | quiet | {"rom": rom}
-    make = partial(make_envs, settings, trails=trails_of(routes, rom), **options)
+    options = settings.model_dump(include={"engine", "patience", "distance_reward", "waiting_cost", "end_reward"})
+    make = partial(make_envs, settings, trails=trails_of(routes, rom), rom=rom, copy=False, **options, **quiet)
     envs = make(num_envs=settings.num_envs, threads=threads)
     if not isinstance(envs, MarioVectorEnv):
         return envs, None
-    on_route = {
-        index: starts_along(routes[stage], index, make)
-        for index, stage in enumerate(envs.stages)
-        if stage in routes and settings.route_starts
-    }
-    return envs, Curriculum(envs, settings, on_route)
+    with closing(make(num_envs=1)) as guide:
+        assert isinstance(guide, MarioVectorEnv)
+        return envs, Curriculum(envs, settings, starts_along(routes, guide) if settings.route_starts else {})
 
 
 class Collector:
@@ -43,9 +40,10 @@ class Collector:
 
     def __init__(self, envs: Envs, curriculum: Curriculum | None, learner: Learner, seed: int) -> None:
         self.envs, self._curriculum, self._learner = envs, curriculum, learner
-        self.network = deepcopy(learner.network).requires_grad_(False) if learner.settings.overlap else learner.network
-        # On a GPU, acting need not queue behind the learner's work.
-        self._stream = torch.cuda.Stream(self.network.device) if self.network.device.type == "cuda" else None
+        self.network = deepcopy(learner.network).requires_grad_(False)
+        self.network.record_predictions()
+        # On a GPU, acting goes ahead of the learner's work.
+        self._stream = torch.cuda.Stream(priority=-1) if self.network.device.type == "cuda" else None
         self._random = np.random.default_rng([seed, 1])
         self._stepper = Stepper(envs, envs.reset(seed=seed)[0])
         self.exploration = 0.0  # the chance of an action other than the best, in the last step
@@ -53,26 +51,28 @@ class Collector:
 
     def refresh(self) -> None:
         """Take the learner's weights. Call between rounds."""
-        if self.network is not self._learner.network:
-            copy_weights(self.network, self._learner.network)
+        copy_weights(self.network, self._learner.network)
+        self._learner.feed.sync()
         if self._stream:
-            self._stream.wait_stream(torch.cuda.default_stream(self.network.device))
+            self._stream.wait_stream(torch.cuda.default_stream())
 
     def collect(self, clock: Clock) -> list[Episode]:
         """One round. Returns the whole episodes that ended in it."""
+        replay, feed = self._learner.replay, self._learner.feed
 
-        def explore(observations: np.ndarray, previous: np.ndarray) -> dict[str, np.ndarray]:
-            with self._stream or nullcontext():
-                scores, values = self.network.predict(observations, previous)
+        def explore(_: np.ndarray, previous: np.ndarray) -> dict[str, np.ndarray]:
+            scores, values = self.network.predict(feed.stacks(replay.current), previous)
             chances = self._learner.behavior(scores, clock)
             actions = sample(chances, self._random)
             self.exploration = 1 - float(chances.max(axis=1).mean())
             return {"action": actions, "log_probability": log_chance(chances, actions), "value": values}
 
         episodes: list[Episode] = []
-        for step in islice(self._stepper.play(explore), self._learner.settings.rollout):
-            self._learner.replay.add(step.observations, step.info.get("final_obs"), **step.transition)
-            episodes += self._curriculum.observe(step) if self._curriculum else step.ended.values()
+        with torch.cuda.stream(self._stream) if self._stream else nullcontext():
+            for step in islice(self._stepper.play(explore), self._learner.settings.rollout):
+                replay.add(self.envs.newest, step.observations, **step.transition)
+                feed.sync()
+                episodes += self._curriculum.observe(step) if self._curriculum else step.ended.values()
         return episodes
 
     def state(self) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class Collector:
             envs.restore(slice(None), saved["snapshot"])
             envs.np_random.bit_generator.state = saved["random"]
             curriculum.restore(saved["curriculum"])
-            self._stepper.observations, self._stepper.totals[:] = envs.stack.frames.copy("K"), saved["totals"]
+            self._stepper.totals[:] = saved["totals"]
         else:
             self._learner.replay.begin(self._stepper.observations)
 

@@ -10,8 +10,9 @@ from mario_agent.stepping import Episode, Step
 from wrappers.env import MarioVectorEnv, Snapshot
 from wrappers.game import End
 
-MARK_EVERY = 8  # steps between snapshots of the games
+MARK_EVERY = 8  # steps between snapshots of a game
 MARKS = 5  # how many are kept
+RUN_UP = 16  # a retry begins at least this many steps before the failure
 RETRIES = 24  # failures remembered for each stage
 LEAST_WEIGHT = 0.15  # so that a mastered stage is not forgotten
 MEMORY = 0.05  # how much one episode moves a stage's clear rate
@@ -29,6 +30,7 @@ class Curriculum:
         now = now if settings.retry_starts else {}
         self._marks = {name: np.zeros((MARKS, *rows.shape), rows.dtype) for name, rows in now.items()}
         self._retries = {name: np.zeros((stages, RETRIES, *rows.shape[1:]), rows.dtype) for name, rows in now.items()}
+        self._marked_at = np.zeros((MARKS, envs.num_envs), np.int64)
         self._failures = np.zeros(stages, np.int64)
         self._clear_rate = np.zeros(stages)
         self._practice = np.zeros(envs.num_envs, bool)
@@ -47,17 +49,26 @@ class Curriculum:
                 self._remember_failure(index, stage, episode.steps)
             self._practice[index] = self._envs.step_limit[index] > 0
         self._ticks += 1
-        if self._settings.retry_starts and self._ticks % MARK_EVERY == 0:
-            for name, rows in self._envs.snapshot().items():
-                self._marks[name][self._ticks // MARK_EVERY % MARKS] = rows
+        if self._settings.retry_starts:
+            self._mark()
         return whole
 
+    def _mark(self) -> None:
+        """Only while a game gets on: after a wrong turn, or in a dead end, a retry would be hopeless."""
+        due = self._ticks - self._marked_at.max(axis=0) >= MARK_EVERY
+        games = (due & (self._envs.stuck.state == 0)).nonzero()[0]
+        oldest = self._marked_at[:, games].argmin(axis=0)
+        self._marked_at[oldest, games] = self._ticks
+        for name, rows in self._envs.state.items():
+            self._marks[name][oldest, games] = rows[games]
+
     def _remember_failure(self, index: int, stage: int, steps: int) -> None:
-        back = int(self._envs.np_random.integers(2, MARKS))
-        mark = self._ticks // MARK_EVERY - back
-        if self._ticks - mark * MARK_EVERY < steps - 1:  # or it would be from the episode before
+        ages = self._ticks - self._marked_at[:, index]
+        usable = ((ages >= RUN_UP) & (ages < steps - 1)).nonzero()[0]  # older ones are of the episode before
+        if len(usable):
+            mark = usable[self._envs.np_random.integers(len(usable))]
             for name, rows in self._retries.items():
-                rows[stage, self._failures[stage] % RETRIES] = self._marks[name][mark % MARKS, index]
+                rows[stage, self._failures[stage] % RETRIES] = self._marks[name][mark, index]
             self._failures[stage] += 1
 
     def _next_start(self, index: int) -> Snapshot:
@@ -80,10 +91,15 @@ class Curriculum:
 
     def state(self) -> dict[str, Any]:
         arrays = {"failures": self._failures, "clear_rate": self._clear_rate, "practice": self._practice}
-        return {"marks": self._marks, "retries": self._retries, "arrays": arrays, "ticks": self._ticks}
+        groups = {"marks": self._marks, "retries": self._retries, "arrays": arrays}
+        return groups | {"marked_at": self._marked_at, "ticks": self._ticks}
 
     def restore(self, state: dict[str, Any]) -> None:
         for group in ("marks", "retries", "arrays"):
             for name, rows in self.state()[group].items():
                 rows[:] = state[group][name]
         self._ticks = int(state["ticks"])
+        # A checkpoint without these times marked all its games at once, in turn.
+        latest = self._ticks // MARK_EVERY
+        in_turn = np.maximum(latest - (latest - np.arange(MARKS)[:, None]) % MARKS, 0) * MARK_EVERY
+        self._marked_at[:] = state.get("marked_at", in_turn)

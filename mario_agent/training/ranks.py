@@ -22,10 +22,9 @@ class Ranks:
 
     def use(self, device: torch.device) -> None:
         """Gradients go over NCCL where each rank has a GPU to itself."""
-        if self.size > 1 and device.type == "cuda":
-            torch.cuda.set_device(device)
-            if torch.cuda.device_count() >= int(os.environ.get("LOCAL_WORLD_SIZE", 1)):
-                self._gpu_group = distributed.new_group(backend="nccl")
+        neighbors = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        if self.size > 1 and device.type == "cuda" and torch.cuda.device_count() >= neighbors:
+            self._gpu_group = distributed.new_group(backend="nccl")
 
     def from_leader[T](self, value: T) -> T:
         values = [value]
@@ -41,12 +40,11 @@ class Ranks:
         return sums.tolist()
 
     def average_gradients(self, parameters: list[Any]) -> None:
-        if self.size > 1:
-            gradients = [parameter.grad for parameter in parameters]
-            flat = torch.cat([gradient.reshape(-1) for gradient in gradients]) / self.size
-            distributed.all_reduce(flat, group=self._gpu_group)
-            for gradient, part in zip(gradients, flat.split([each.numel() for each in gradients]), strict=True):
-                gradient.copy_(part.view(gradient.shape))
+        gradients = [parameter.grad for parameter in parameters]
+        flat = torch.cat([gradient.reshape(-1) for gradient in gradients]) / self.size
+        distributed.all_reduce(flat, group=self._gpu_group)
+        for gradient, part in zip(gradients, flat.split([each.numel() for each in gradients]), strict=True):
+            gradient.copy_(part.view(gradient.shape))
 
     def close(self) -> None:
         if self.size > 1:

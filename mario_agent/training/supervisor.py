@@ -88,7 +88,7 @@ class Supervisor:
                     display.show(row, *self._outlook(row["steps_per_second"]))
                 if finished or time.monotonic() - self._saved_at >= settings.save_every:
                     self.save()
-                else:
+                elif settings.algo != "ppo":  # PPO's frames are gone again long before the next save
                     began = time.monotonic()
                     self._checkpoints.write_ahead(trainer.replay)
                     self.seconds_saving += time.monotonic() - began

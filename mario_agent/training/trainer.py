@@ -11,12 +11,13 @@ from mario_agent import hardware
 from mario_agent.agent import Agent
 from mario_agent.config import Settings
 from mario_agent.learning.dqn import DQN
+from mario_agent.learning.imitation import Imitation
 from mario_agent.learning.learner import Learner
 from mario_agent.learning.networks import Network
 from mario_agent.learning.ppo import PPO
 from mario_agent.learning.replay import Replay, Window
 from mario_agent.learning.schedules import Clock
-from mario_agent.routes import Routes
+from mario_agent.routes import Routes, examples_along
 from mario_agent.stepping import Episode, Purpose, seed_for
 from mario_agent.training.collector import Collector, make_training_envs
 from mario_agent.training.ranks import Ranks
@@ -45,14 +46,14 @@ class Trainer:
         self.settings, self.ranks, self.clock = settings, ranks, Clock()
         self.cores = settings.cores or hardware.available_cores()
         device = hardware.choose_device(settings.device)
+        hardware.make_current(device)
         ranks.use(device)
         game_threads, learning_threads = split_cores(self.cores, settings.overlap, device)
-        # A thread needs several games, or part of a large batch, to be worth waking.
-        game_threads = min(game_threads, max(settings.num_envs // 4, 1))
+        # A thread needs a good part of a batch to be worth waking.
         torch.set_num_threads(min(learning_threads, max(settings.batch_size // 16, 1)))
         # Once glibc has freed one large block it reuses them, instead of mapping each tensor afresh.
         np.empty(30 << 20, np.uint8)
-        self._player = ThreadPoolExecutor(1)
+        self._player = ThreadPoolExecutor(1, initializer=hardware.make_current, initargs=(device,))
 
         envs, curriculum = make_training_envs(settings, routes, game_threads, rom)
         space: Any = envs.single_observation_space
@@ -62,8 +63,10 @@ class Trainer:
         size = settings.round_size if settings.algo == "ppo" else settings.replay_size
         self.replay = Replay(size, settings.num_envs, settings.rollout, space.shape, space.dtype)
         seed = seed_for(Purpose.TRAINING, settings.seed, ranks.rank, first_step)
-        self.learner = LEARNERS[settings.algo](settings, network, self.replay, np.random.default_rng([seed, 2]))
-        self.learner.share_gradients = ranks.average_gradients
+        share = ranks.average_gradients if ranks.size > 1 else None
+        self.learner = LEARNERS[settings.algo](settings, network, self.replay, np.random.default_rng([seed, 2]), share)
+        if isinstance(self.learner, PPO) and settings.imitation and routes and settings.actions == "run":
+            self.learner.imitation = Imitation(examples_along(routes, settings, rom), network)
         self.collector = Collector(envs, curriculum, self.learner, seed)
 
     def agent(self, **notes: Any) -> Agent:
