@@ -1,4 +1,4 @@
-"""What the benchmarks share: the stock stack, running the commands as a user would, and tables."""
+"""What the benchmarks share: running the commands as a user would, and tables."""
 
 import json
 import platform
@@ -10,51 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import gym_super_mario_bros
-import gymnasium as gym
-import numpy as np
-from gymnasium import wrappers
-from nes_py.wrappers import JoypadSpace
-
 from mario_agent.hardware import available_cores
-from wrappers.actions import ACTION_SETS, describe
+from mario_agent.metrics import read_metrics
 
 ROOT = Path(__file__).parent.parent
-TYPICAL_STAGES = ("1-1", "1-2", "2-2", "1-4")  # overworld, underground, water, castle
-
-
-class Skip(gym.Wrapper):
-    def step(self, action: Any) -> Any:
-        total = 0.0
-        for _ in range(4):
-            screen, reward, terminated, truncated, info = self.env.step(action)
-            total += float(reward)
-            if terminated or truncated:
-                break
-        return screen, total, terminated, truncated, info
-
-
-def stock_stack(stage: str) -> gym.Env:
-    """The usual wrappers of the tutorials, with this project's six actions."""
-    env = gym_super_mario_bros.make(f"SuperMarioBros-{stage}-v0")
-    env = Skip(JoypadSpace(env, [describe(buttons).split("+") for buttons in ACTION_SETS["run"]]))
-    return wrappers.FrameStackObservation(wrappers.ResizeObservation(wrappers.GrayscaleObservation(env), (84, 84)), 4)
-
-
-def lively_actions(*shape: int) -> np.ndarray:
-    """Mostly to the right, so that the screen scrolls and enemies appear."""
-    return np.random.default_rng(0).choice(6, shape, p=[0.05, 0.05, 0.35, 0.05, 0.05, 0.45])
-
-
-def stock_speed(stage: str = "1-1", steps: int = 1000) -> float:
-    """Agent steps a second on one core."""
-    env = stock_stack(stage)
-    env.reset()
-    began = time.perf_counter()
-    for action in lively_actions(steps):
-        if env.step(int(action))[2]:
-            env.reset()
-    return steps / (time.perf_counter() - began)
+UNTUNED_STAGE = "5-1"
 
 
 def command(*arguments: object, launcher: Sequence[str] = ()) -> dict[str, Any]:
@@ -78,6 +38,15 @@ def train_and_test(*flags: object, episodes: int = 100) -> dict[str, Any]:
         file=sys.stderr,
     )
     return result | {"tested": tested["clear_rate"], "distance": tested["distance"]}
+
+
+def training_speed(*flags: object, steps: int, launcher: Sequence[str] = ()) -> float:
+    """Agent steps a second between the start-up and the last check, on a stage that nothing was tuned on."""
+    quiet = ["--target-clear-rate", None, "--check-every", 10**9, "--check-episodes", 1, "--no-report"]
+    with TemporaryDirectory() as run:
+        command("train", "--stage", UNTUNED_STAGE, *quiet, *flags, "--steps", steps, "--out", run, launcher=launcher)
+        rows = read_metrics(Path(run) / "metrics.jsonl")[1:-1]
+    return (rows[-1]["steps"] - rows[0]["steps"]) / (rows[-1]["seconds"] - rows[0]["seconds"])
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from statistics import harmonic_mean
 from tempfile import TemporaryDirectory
 
-from common import TYPICAL_STAGES, lively_actions, stock_speed, table
+from common import table
+from stock import TYPICAL_STAGES, lively_actions, stock_speed
 
 from wrappers import make_vec
 

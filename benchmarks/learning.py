@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterator
 from statistics import median
 
-from common import stock_speed, table, train_and_test
+from common import table, train_and_test
+from stock import stock_speed
 
 ALGORITHMS = ("ddqn", "ppo")
 SEEDS = (0, 1, 2, 3, 4)

@@ -11,10 +11,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import ROOT, command, stock_stack, table
+from common import ROOT, command, table
 from matplotlib.figure import Figure
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import SubprocVecEnv
+from stock import stock_stack
 
 from mario_agent.metrics import read_metrics
 from mario_agent.viewing.charts import COLORS

@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 
 import gym_super_mario_bros
 import psutil
-from common import command, table
+from common import UNTUNED_STAGE as STAGE
+from common import command, table, training_speed
 from engine import vector_speed
 
 import mario_agent
 from mario_agent.metrics import read_metrics
 
 Rows = Iterator[tuple[str, str]]
-STAGE = "5-1"  # nothing was tuned on it
 UNENDING = ["--stage", STAGE, "--target-clear-rate", None, "--no-report"]
 
 
@@ -50,36 +50,9 @@ def act(folder: Path) -> Rows:
     yield "`agent.act`, shipped network, median", f"{1000 * sorted(times)[len(times) // 2]:.2f} ms"
 
 
-def steady_speed(run: Path) -> float:
-    rows = read_metrics(run / "metrics.jsonl")[1:-1]
-    return (rows[-1]["steps"] - rows[0]["steps"]) / (rows[-1]["seconds"] - rows[0]["seconds"])
-
-
 def training(folder: Path) -> Rows:
-    for index, flags in enumerate(("--algo dqn", "--algo ddqn", "--algo ppo", "--view full", "--preset all-stages")):
-        run = folder / f"training-{index}"
-        command("train", *UNENDING, *flags.split(), "--steps", 25_000, "--check-episodes", 1, "--out", run)
-        yield f"`train {flags}`", f"{steady_speed(run):,.0f} steps/s"
-
-
-def ranks(folder: Path) -> Rows:
-    """Each rank has the same work, so what two lose is the cost of exchanging gradients and waiting for each other."""
-    for index, flags in enumerate(("--algo ddqn", "--algo ppo", "--preset all-stages")):
-        speeds = []
-        for count in (1, 2):
-            run = folder / f"ranks-{index}-{count}"
-            torchrun = [
-                "-m",
-                "torch.distributed.run",
-                "--standalone",
-                "--local-addr=127.0.0.1",
-                f"--nproc-per-node={count}",
-            ]
-            limits = ["--cores", 1, "--steps", 21_000 * count, "--check-every", 10**6, "--check-episodes", 1]
-            command("train", *UNENDING, *flags.split(), *limits, "--out", run, launcher=torchrun)
-            speeds.append(steady_speed(run))
-        one, two = speeds
-        yield f"`torchrun`, 1 / 2 ranks of one core, `{flags}`", f"{one:,.0f} / {two:,.0f} steps/s, {two / one:.2f}x"
+    for flags in ("--algo dqn", "--algo ddqn", "--algo ppo", "--view full", "--preset all-stages"):
+        yield f"`train {flags}`", f"{training_speed(*flags.split(), steps=25_000):,.0f} steps/s"
 
 
 def saving(folder: Path) -> Rows:
@@ -135,7 +108,7 @@ def commands(folder: Path) -> Rows:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start_up, games, act, training, ranks, saving, flatness, commands)}
+    parts = {part.__name__: part for part in (start_up, games, act, training, saving, flatness, commands)}
     with TemporaryDirectory() as scratch:
         table(
             ["What", "Measured"],

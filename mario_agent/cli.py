@@ -1,6 +1,7 @@
 """The command line. Flags come from the commands' option classes, which also validate them."""
 
 import argparse
+import gc
 import json
 import sys
 import typing
@@ -92,6 +93,7 @@ def _run(arguments: Sequence[str]) -> dict[str, Any]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # importing torch makes a million objects, and none of them is garbage
     try:
         result = _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:

@@ -17,6 +17,8 @@ from wrappers.errors import InputError
 RUNS = Path("checkpoints")
 SETTINGS, BEST, LATEST = "settings.toml", "best.safetensors", "latest.safetensors"
 METRICS, ROUTES, REPORT, STATE, LOCK = "metrics.jsonl", "routes.json", "report.html", "state", ".lock"
+# A run that does not name these was trained with these values, whatever the defaults are now.
+BEFORE_THEY_WERE_SETTINGS = {"distance_reward": 1.0, "waiting_cost": 0.0}
 
 
 def pretrained() -> Path:
@@ -56,7 +58,7 @@ def check_run(run: Path) -> Path:
 
 def read_settings(run: Path) -> Settings:
     with reading(check_run(run) / SETTINGS):
-        return Settings(**read_config(run / SETTINGS))
+        return Settings(**BEFORE_THEY_WERE_SETTINGS | read_config(run / SETTINGS))
 
 
 def write_settings(run: Path, settings: Settings) -> None:

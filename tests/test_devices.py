@@ -29,9 +29,7 @@ def test_the_mirror_matches_the_replay_across_wraparound_and_late_syncs(device):
 
 
 @needs_cuda
-@pytest.mark.parametrize(
-    "given", [{"algo": "ddqn"}, {"algo": "ppo"}, {"algo": "dqn", "optimizer": "rmsprop"}], ids=str
-)
+@pytest.mark.parametrize("given", [{"algo": "ddqn"}, {"algo": "ppo"}, {"algo": "dqn", "optimizer": "rmsprop"}], ids=str)
 def test_a_recorded_graph_learns_what_ordinary_calls_do(monkeypatch, given):
     """The horizon is short, so a learning rate that the graph had frozen would show."""
     small = {"env": "CartPole-v1", "device": "cuda", "horizon": 1500, "warmup": 64, "overlap": True}

@@ -85,7 +85,9 @@ class PPO(Learner):
         missing[-1] = True
         next_values = np.zeros(steps.shape, np.float32)
         last = steps[missing]
-        _, next_values[missing] = self.network.predict(self.feed.stacks(last["next_observation"]), last["action"].copy())
+        _, next_values[missing] = self.network.predict(
+            self.feed.stacks(last["next_observation"]), last["action"].copy()
+        )
         gamma, lambda_ = self.settings.gamma, self.settings.gae_lambda
         return generalized_advantages(
             steps["reward"],

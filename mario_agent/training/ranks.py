@@ -1,6 +1,7 @@
 """The processes that torchrun started. Alone, every method here does nothing."""
 
 import os
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -15,6 +16,10 @@ class Ranks:
         self.leads = self.rank == 0
         self._gpu_group: Any = None
         if self.size > 1:
+            # Woken in the ordinary way, gloo's polling thread takes the core from the thread whose lock it then
+            # spins on, which makes an exchange five times as slow. Only Linux has this policy.
+            with suppress(AttributeError, OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
             # torchrun's store outlives a restart, and still holds the addresses of the ranks that died.
             store, _, _ = next(distributed.rendezvous("env://"))
             attempt = distributed.PrefixStore(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"), store)
@@ -40,11 +45,12 @@ class Ranks:
         return sums.tolist()
 
     def average_gradients(self, parameters: list[Any]) -> None:
-        gradients = [parameter.grad for parameter in parameters]
-        flat = torch.cat([gradient.reshape(-1) for gradient in gradients]) / self.size
+        """All in one message. A gradient is laid out as its weights are, so it travels in the order of its memory."""
+        sizes = [parameter.numel() for parameter in parameters]
+        flat = torch.cat([each.grad.as_strided([size], [1]) for each, size in zip(parameters, sizes, strict=True)])
         distributed.all_reduce(flat, group=self._gpu_group)
-        for gradient, part in zip(gradients, flat.split([each.numel() for each in gradients]), strict=True):
-            gradient.copy_(part.view(gradient.shape))
+        for parameter, part in zip(parameters, flat.div_(self.size).split(sizes), strict=True):
+            parameter.grad = part.as_strided(parameter.shape, parameter.stride())
 
     def close(self) -> None:
         if self.size > 1:
