@@ -29,7 +29,7 @@ def first(stock: float) -> Iterator[list[object]]:
 
 def mastery(stock: float) -> Iterator[list[object]]:
     for algo in ALGORITHMS:
-        run = train_and_test("--algo", algo, "--target-clear-rate", None, "--steps", 600_000, episodes=300)
+        run = train_and_test("--algo", algo, "--target-clear-rate", None, "--steps", 576_000, episodes=300)
         yield [
             algo,
             f"{run['wall']:.0f}",

@@ -131,7 +131,6 @@ class PolicyGradient(Options):
     gae_lambda: Share = setting(0.9, "0 trusts the value estimates, 1 the rewards")
     clip: Positive = setting(0.2, "how far the probability ratio may leave 1")
     entropy: NonNegative = setting(0.01, "weight of the entropy bonus")
-    imitation: NonNegative = setting(0.0, "weight of a loss that imitates the routes")
     value_weight: NonNegative = setting(0.5, "weight of the value loss")
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import mario_agent
 from mario_agent import runs
 from mario_agent.agent import make_envs
-from mario_agent.evaluation import evaluate
+from mario_agent.evaluation import by_stage, count_clears, evaluate
 from mario_agent.search import replay
 from mario_agent.stepping import Purpose, seed_for
 from wrappers.engines import make_engine
@@ -17,9 +17,20 @@ from wrappers.game import Stage
 
 
 def test_the_shipped_agent_wins_on_nes_py(cli):
-    stages = cli("evaluate", "--episodes", 10, "--engine", "nes-py", "--json").result["stages"]
-    assert stages["1-1"]["clears"] >= 9
+    """An overworld, an underground stage, bridges and a maze."""
+    result = cli("evaluate", "--stage", "1-1,1-2,2-3,4-4", "--episodes", 4, "--engine", "nes-py", "--json").result
+    assert all(stage["clears"] >= 2 for stage in result["stages"].values())
+    assert result["clear_rate"] >= 0.8
     assert runs.pretrained().stat().st_size <= 10_000_000
+
+
+def test_the_shipped_agent_clears_every_stage():
+    agent = mario_agent.load("pretrained")
+    stages = by_stage(evaluate(agent, 2, cores=2, batch=32, patience=200))
+    assert len(stages) == 32
+    assert sum(map(count_clears, stages.values())) >= 48
+    for stage in (stage for stage, episodes in stages.items() if not count_clears(episodes)):
+        assert count_clears(evaluate(agent, 20, stage, patience=200)), stage
 
 
 def test_act_on_the_stock_environment_plays_as_it_does_in_training():
@@ -57,7 +68,7 @@ def test_the_test_has_no_stuck_rule():
 def test_whole_games_end_and_are_counted(cli):
     game = cli("evaluate", "pretrained", "--game", "--episodes", 2, "--json").result["game"]
     assert len(game["stages_cleared"]) == 2
-    assert 1 <= game["mean_stages"] <= 32
+    assert 3 <= game["mean_stages"] <= 32
 
 
 @given(st.integers(0, 2**53), st.integers(0, 2**53), st.permutations(list(Purpose)))
@@ -72,4 +83,4 @@ def test_a_screen_of_the_wrong_shape_is_refused():
 
 def test_a_batch_of_test_episodes_is_the_same_on_either_engine():
     agent = mario_agent.load("pretrained")
-    assert evaluate(agent, 12, engine="nes-py") == evaluate(agent, 12, engine="fast")
+    assert evaluate(agent, 6, "4-1", engine="nes-py") == evaluate(agent, 6, "4-1", engine="fast")

@@ -5,6 +5,7 @@ from conftest import DATA, random_actions
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mario_agent.presets import resolve
 from mario_agent.routes import load_routes, trails_of
 from wrappers import game, make_vec
 from wrappers.actions import ACTION_SETS
@@ -68,6 +69,16 @@ def test_the_follow_view_keeps_mario_in_place_and_bright():
 def test_every_ending_has_its_reason(options, action, reason, terminated, reward):
     outcome = first_episode(make_vec("1-1", 1, **QUIET, **options), lambda _: action)
     assert outcome[1:] == (pytest.approx(reward, abs=0.3), terminated, reason)
+
+
+def test_with_the_default_settings_waiting_to_be_stuck_costs_what_dying_does():
+    """If it cost less, an agent would learn to stand in front of a hard jump."""
+    for settings in (resolve({}), resolve({"stage": "all", "device": "cpu"})):
+        envs = make_vec("1-1", 1, **settings.model_dump(include={"waiting_cost", "end_reward", "patience"}))
+        envs.reset(seed=0)
+        rewards = [envs.step([STAND])[1][0] for _ in range(settings.patience + 1)]
+        discounted = np.dot(rewards, settings.gamma ** np.arange(len(rewards)))
+        assert discounted == pytest.approx(-settings.end_reward, abs=0.01)
 
 
 def test_standing_still_is_stuck_after_exactly_its_patience():

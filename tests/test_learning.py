@@ -7,6 +7,7 @@ import torch
 from PIL import Image
 
 import mario_agent
+from mario_agent import hardware
 from mario_agent.learning.networks import Convolution, Network
 from mario_agent.presets import resolve
 
@@ -101,7 +102,7 @@ def test_nothing_reaches_the_device_as_float64(cli, monkeypatch, algo):
     monkeypatch.setattr(
         Network,
         "tensors",
-        lambda self, *arrays: seen.update(a.dtype for a in arrays) or original(self, *arrays),
+        lambda self, *arrays: seen.update(np.asarray(a).dtype for a in arrays) or original(self, *arrays),
     )
     for game in (["--stage", "1-1"], ["--env", "Acrobot-v1"]):
         cli(
@@ -140,3 +141,13 @@ def test_flags_beat_the_file_which_beats_the_preset():
     assert resolve({}, "cartpole").batch_size == 32
     assert resolve({"batch_size": 7}, "cartpole").batch_size == 7
     assert resolve({"algo": "ppo"}).rollout != resolve({}).rollout
+
+
+def test_a_preset_follows_the_cores_and_the_device(monkeypatch):
+    def on(device, cores):
+        monkeypatch.setattr(hardware, "choose_device", lambda name: torch.device(device))
+        return resolve({"stage": "all", "cores": cores})
+
+    assert (on("cpu", 2).num_envs, on("cpu", 16).num_envs, on("cuda", 16).num_envs) == (64, 512, 1024)
+    assert (on("cpu", 2).epochs, on("cuda", 2).epochs) == (1, 3)
+    assert on("cuda", 16).convolutions == mario_agent.load("pretrained").settings.convolutions

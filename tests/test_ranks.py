@@ -5,11 +5,15 @@ from pathlib import Path
 
 import psutil
 import pytest
+import torch
 from conftest import ROOT, TINY, wait_for
 from torch.distributed.run import get_args_parser
 
 from mario_agent import cli as command_line
+from mario_agent.config import Settings
+from mario_agent.learning.networks import Network
 from mario_agent.metrics import read_metrics
+from mario_agent.training.ranks import Ranks
 
 TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", 2]
 FINGERPRINTS = """
@@ -66,3 +70,15 @@ def test_no_flag_is_a_prefix_of_one_of_torchruns():
         "--help",
     }
     assert [flag for flag in ours if any(other.startswith(flag) for other in theirs)] == []
+
+
+def test_averaging_keeps_each_gradient_with_its_weight(monkeypatch):
+    """Convolutions are channels-last in memory, so a flat message could scramble them alike on every rank."""
+    network, ranks = Network(Settings(), (4, 84, 84), 6), Ranks()
+    scores, _ = network(torch.randint(256, (3, 4, 84, 84), dtype=torch.uint8), torch.arange(3))
+    scores.square().sum().backward()
+    alone = [weights.grad.clone() for weights in network.parameters()]
+    ranks.size = 2
+    monkeypatch.setattr(torch.distributed, "all_reduce", lambda flat, group: None)  # the other rank has zeros
+    ranks.average_gradients(list(network.parameters()))
+    torch.testing.assert_close([2 * weights.grad for weights in network.parameters()], alone)

@@ -12,7 +12,7 @@ import torch
 from conftest import DATA, ROOT, TINY, wait_for
 
 import mario_agent
-from mario_agent import storage
+from mario_agent import runs, storage
 from mario_agent.metrics import read_metrics
 from mario_agent.training.checks import Checker
 
@@ -237,4 +237,6 @@ def test_a_run_of_format_1_still_opens(cli):
     resumed = cli("train", "--resume", "run", "--steps", 64)
     assert "from step 16" in resumed.out
     assert "damaged" not in resumed.out
+    settings = runs.read_settings(Path("run"))
+    assert (settings.distance_reward, settings.waiting_cost) == (1, 0)  # what it was trained with
     cli("report", "run")

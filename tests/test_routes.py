@@ -9,7 +9,9 @@ from mario_agent.config import Settings
 from mario_agent.routes import load_routes
 from mario_agent.stepping import Stepper
 from mario_agent.training.collector import make_training_envs
+from wrappers import game
 from wrappers.game import End, Stage
+from wrappers.progress import TRAIL_POINT, Progress, Trail
 
 ROUTES = load_routes(DATA / "routes.json")
 
@@ -64,6 +66,32 @@ def test_episodes_start_shortly_before_failures_and_count_towards_no_clear_rate(
     assert len(retries) > 20
     assert max(retries) < min(episode.x for episode in whole) - 100
     assert len(whole) < len(starts) - len(retries) / 2
+
+
+def test_a_retry_begins_before_the_game_stopped_getting_anywhere():
+    envs, curriculum = make_training_envs(
+        Settings(num_envs=1, retry_starts=1, route_starts=0, noise=False), {}, 1, None
+    )
+    actions = iter([2] * 8 + [0] * 200)
+    for step in Stepper(envs, envs.reset(seed=0)[0]).play(lambda *_: {"action": np.array([next(actions)])}):
+        curriculum.observe(step)
+        if step.ended:
+            break
+    assert step.ended[0].end == End.STUCK
+    envs.restore(0, envs.next_start(0))
+    assert 40 < envs.progress.x[0] < step.ended[0].x
+
+
+def test_a_maze_may_shift_mario_back_beside_its_exit():
+    """In 8-4 the first room's x drops by four screens just before the pipe that leaves it."""
+    points = np.array([(0, 1270, 64, 0, 0), (0, 275, 96, 0, 32), (0, 1848, 144, 0, 64)], TRAIL_POINT)
+
+    def lost_at(x):
+        ram, progress = np.zeros((1, 2048), np.uint8), Progress(1, [Trail(points, maze=True)])
+        ram[0, [game.X_PAGE, game.X_PIXEL]] = divmod(x, 256)
+        return progress.update(ram, np.array([0]), np.array([0]))[1][0]
+
+    assert [lost_at(x) for x in (1260, 295, 400, 1500)] == [False, False, True, True]
 
 
 def test_weak_stages_get_more_practice():

@@ -39,7 +39,7 @@ class Learner(ABC):
         self.counters: dict[str, float] = {}
         self._share_gradients = share_gradients
         self.descend = self._descend if share_gradients else graphed(self._descend, network.device)
-        # The share left of the learning rate, as a tensor: a recorded graph would not see a number change.
+        # What changes between updates is held in tensors, because a recorded graph would not see a number change.
         self.annealed = torch.ones((), device=network.device)
         recorded = network.device.type == "cuda"
         options: dict[str, Any] = {"capturable": recorded, "lr": self.annealed.clone() if recorded else 1.0}

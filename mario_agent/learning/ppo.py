@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mario_agent.learning.imitation import Imitation
 from mario_agent.learning.learner import Learner
 from mario_agent.learning.probability import log_chance, softmax
 from mario_agent.learning.replay import Window
@@ -12,7 +11,6 @@ from mario_agent.learning.returns import generalized_advantages
 from mario_agent.learning.schedules import Clock
 
 LARGEST_WEIGHT = 2
-STEPS_PER_EXAMPLE = 8  # in a batch, when imitating
 
 
 def clipped_surrogate(log_p_t: Tensor, old_log_p_t: Tensor, advantage_t: Tensor, clip: float) -> Tensor:
@@ -22,8 +20,6 @@ def clipped_surrogate(log_p_t: Tensor, old_log_p_t: Tensor, advantage_t: Tensor,
 
 
 class PPO(Learner):
-    imitation: Imitation | None = None
-
     def behavior(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
         return softmax(scores)
 
@@ -41,28 +37,23 @@ class PPO(Learner):
         advantages = weights * (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         columns = (steps["previous_action"], steps["action"], steps["log_probability"], advantages, returns)
 
-        losses = []
+        losses: list[Tensor] = []
         for _ in range(settings.epochs):
             order = self.random.permutation(len(steps))
             for batch in np.array_split(order, max(len(order) // settings.batch_size, 1)):
                 tensors = self.network.tensors(*(column[batch] for column in columns))
-                if self.imitation:
-                    tensors += self.imitation.sample(max(len(batch) // STEPS_PER_EXAMPLE, 1), self.random)
                 losses += self.descend(self.feed.stacks(steps["observation"][batch]), *tensors)
         return torch.stack(losses).mean()
 
     def loss(self, *batch: Tensor) -> tuple[Tensor]:
-        s_t, a_tm1, a_t, old_log_p_t, advantage_t, return_t, *examples = batch
+        s_t, a_tm1, a_t, old_log_p_t, advantage_t, return_t = batch
         settings = self.settings
         logits, v_t = self.network(s_t, a_tm1)
         log_p = logits.log_softmax(dim=1)
         gain = clipped_surrogate(log_p.gather(1, a_t[:, None])[:, 0], old_log_p_t, advantage_t, settings.clip)
         entropy = -(log_p.exp() * log_p).sum(dim=1).mean()
         value_error = torch.nn.functional.mse_loss(v_t, return_t)
-        guidance = settings.entropy * entropy
-        if self.imitation:
-            guidance -= settings.imitation * self.imitation.loss(*examples)
-        return (settings.value_weight * value_error - gain - self.annealed * guidance,)
+        return (settings.value_weight * value_error - gain - settings.entropy * self.annealed * entropy,)
 
     def _catch_up(self, steps: np.ndarray) -> np.ndarray:
         """With overlap, the rollout was played by the network of a round ago, and would be clipped from the start.

@@ -24,7 +24,7 @@ from wrappers.env import MarioVectorEnv
 def make_training_envs(
     settings: Settings, routes: Routes, threads: int, rom: Path | None
 ) -> tuple[Envs, Curriculum | None]:
-    quiet = {} if settings.noise else {"sticky": 0, "max_idle_frames": 0}
+    quiet: dict[str, Any] = {} if settings.noise else {"sticky": 0, "max_idle_frames": 0}
     options = settings.model_dump(include={"engine", "patience", "distance_reward", "waiting_cost", "end_reward"})
     make = partial(make_envs, settings, trails=trails_of(routes, rom), rom=rom, copy=False, **options, **quiet)
     envs = make(num_envs=settings.num_envs, threads=threads)
@@ -32,7 +32,12 @@ def make_training_envs(
         return envs, None
     with closing(make(num_envs=1)) as guide:
         assert isinstance(guide, MarioVectorEnv)
-        return envs, Curriculum(envs, settings, starts_along(routes, guide) if settings.route_starts else {})
+        on_route = {
+            index: starts_along(routes[stage], index, guide)
+            for index, stage in enumerate(envs.stages)
+            if stage in routes and settings.route_starts
+        }
+    return envs, Curriculum(envs, settings, on_route)
 
 
 class Collector:

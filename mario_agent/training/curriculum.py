@@ -19,7 +19,7 @@ MEMORY = 0.05  # how much one episode moves a stage's clear rate
 
 
 class Curriculum:
-    """An episode begins at its stage's start, on a route, or one to three seconds before a recent failure.
+    """An episode begins at its stage's start, on a route, or a little before a recent failure.
 
     Those that begin in mid-stage are practice: they are short, and count towards no clear rate.
     """

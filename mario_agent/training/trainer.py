@@ -11,13 +11,12 @@ from mario_agent import hardware
 from mario_agent.agent import Agent
 from mario_agent.config import Settings
 from mario_agent.learning.dqn import DQN
-from mario_agent.learning.imitation import Imitation
 from mario_agent.learning.learner import Learner
 from mario_agent.learning.networks import Network
 from mario_agent.learning.ppo import PPO
 from mario_agent.learning.replay import Replay, Window
 from mario_agent.learning.schedules import Clock
-from mario_agent.routes import Routes, examples_along
+from mario_agent.routes import Routes
 from mario_agent.stepping import Episode, Purpose, seed_for
 from mario_agent.training.collector import Collector, make_training_envs
 from mario_agent.training.ranks import Ranks
@@ -65,8 +64,6 @@ class Trainer:
         seed = seed_for(Purpose.TRAINING, settings.seed, ranks.rank, first_step)
         share = ranks.average_gradients if ranks.size > 1 else None
         self.learner = LEARNERS[settings.algo](settings, network, self.replay, np.random.default_rng([seed, 2]), share)
-        if isinstance(self.learner, PPO) and settings.imitation and routes and settings.actions == "run":
-            self.learner.imitation = Imitation(examples_along(routes, settings, rom), network)
         self.collector = Collector(envs, curriculum, self.learner, seed)
 
     def agent(self, **notes: Any) -> Agent:
