@@ -95,14 +95,16 @@ def commands(folder: Path) -> Rows:
     def pair(name: str, small: list[object], large: list[object]) -> tuple[str, str]:
         return name, " / ".join(f"{command(*arguments)['wall']:.1f}" for arguments in (small, large)) + " s"
 
-    test = ["evaluate", "pretrained", "--episodes"]
+    test = ["evaluate", "pretrained", "--stage", STAGE, "--episodes"]
     yield pair("`evaluate`, 100 / 1,000 episodes", [*test, 100], [*test, 1000])
     solve = ["solve", "--out", folder / "routes.json", "--stage"]
     yield pair("`solve`, 1 / 10 stages", [*solve, STAGE], [*solve, "2-1,2-3,3-1,3-2,4-1,5-1,5-2,6-1,7-1,8-3"])
     for kind in ("mp4", "gif"):
-        play = ["play", "pretrained", "--video", folder / f"clip.{kind}", "--episodes"]
+        play = ["play", "pretrained", "--stage", STAGE, "--video", folder / f"clip.{kind}", "--episodes"]
         yield pair(f"`play --video` {kind}, 1 / 10 episodes", [*play, 1], [*play, 10])
-    command("train", "--init", "pretrained", "--no-report", "--steps", 1, "--out", folder / "reported")
+    command(
+        "train", "--init", "pretrained", "--stage", STAGE, "--no-report", "--steps", 1, "--out", folder / "reported"
+    )
     report = ["report", "--out", folder / "report.html"]
     yield pair("`report`, 1 / 10 runs", [*report, folder / "reported"], [*report, *[folder / "reported"] * 10])
 

@@ -1,3 +1,4 @@
+import cv2
 import gymnasium
 import numpy as np
 import pytest
@@ -7,8 +8,9 @@ from hypothesis import strategies as st
 
 from mario_agent.presets import resolve
 from mario_agent.routes import load_routes, trails_of
-from wrappers import game, make_vec
+from wrappers import game, make_vec, view
 from wrappers.actions import ACTION_SETS
+from wrappers.engines import palette
 from wrappers.engines.rom import read_rom
 from wrappers.env import PIXELS_PER_REWARD
 from wrappers.errors import InputError
@@ -191,3 +193,12 @@ def test_bad_actions_are_refused(actions):
 @given(st.lists(st.sampled_from(ALL_STAGES), min_size=1, unique=True), st.sampled_from([",", ", ", " "]))
 def test_stage_lists_read_back(stages, separator):
     assert parse_stages(separator.join(map(str, stages))) == tuple(stages)
+
+
+def test_the_full_view_is_opencvs_gray_and_area_resize():
+    pictures = np.random.default_rng(0).integers(64, size=(3, 240, 256), dtype=np.uint8)
+    for frame, picture in zip(view.full(pictures, None, np.arange(3)), pictures, strict=True):
+        gray = cv2.cvtColor(palette.to_rgb(picture), cv2.COLOR_RGB2GRAY)
+        gaps = abs(frame.astype(int) - cv2.resize(gray, (84, 84), interpolation=cv2.INTER_AREA))
+        assert gaps.max() <= 1  # a half may round either way
+        assert gaps.mean() < 0.01

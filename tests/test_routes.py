@@ -1,3 +1,4 @@
+from itertools import islice
 from pathlib import Path
 
 import gym_super_mario_bros
@@ -80,6 +81,17 @@ def test_a_retry_begins_before_the_game_stopped_getting_anywhere():
     assert step.ended[0].end == End.STUCK
     envs.restore(0, envs.next_start(0))
     assert 40 < envs.progress.x[0] < step.ended[0].x
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_reshuffling_changes_what_the_same_buttons_meet(share):
+    """2-4 begins with fireballs that leap at random."""
+    settings = Settings(stage="2-4", noise=False, route_starts=0, retry_starts=0, patience=30, reshuffle=share)
+    envs, curriculum = make_training_envs(settings, {}, 1, None)
+    stepper = Stepper(envs, envs.reset(seed=0)[0])
+    for step in islice(stepper.play(lambda *_: {"action": 2 * (stepper.totals[0] < 12)}), 90):
+        curriculum.observe(step)
+    assert (len({picture.tobytes() for picture in envs.engine.pictures}) > 4) == bool(share)
 
 
 def test_a_maze_may_shift_mario_back_beside_its_exit():

@@ -54,10 +54,39 @@ def follow(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> np.ndarr
     return cv2.resize(rows, (SIZE, len(rows)), interpolation=cv2.INTER_LINEAR).reshape(-1, SIZE, SIZE)
 
 
+def _coverage(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each of SIZE equal spans of `length` pixels: the first of five pixels that hold it, and their weights."""
+    edges = np.linspace(0, length, SIZE + 1)[:, None]
+    first = np.minimum(edges[:-1].astype(np.uint64), length - 5)
+    pixels = first + np.arange(5)
+    overlap = np.minimum(pixels + 1, edges[1:]) - np.maximum(pixels, edges[:-1])
+    return first[:, 0], (overlap.clip(0) * SIZE / length).astype(np.float32)
+
+
+_COVERAGE = (*_coverage(HEIGHT), *_coverage(WIDTH))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _shrink(gray: np.ndarray, tops: np.ndarray, down: np.ndarray, lefts: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """OpenCV's area resize, which at these ratios would take longer than the emulation."""
+    frame, line = np.empty((SIZE, SIZE), np.uint8), np.empty(WIDTH, np.float32)
+    for row in range(SIZE):
+        line[:] = 0
+        for tap in range(5):
+            source, weight = gray[tops[row] + uint64(tap)], down[row, tap]
+            for x in range(WIDTH):
+                line[x] += weight * np.float32(source[x])
+        for column in range(SIZE):
+            total = np.float32(0.5)
+            for tap in range(5):
+                total += across[column, tap] * line[lefts[column] + uint64(tap)]
+            frame[row, column] = np.int32(total)
+    return frame
+
+
 def full(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> np.ndarray:
     """The whole screen in ordinary gray, as the textbooks have it."""
-    grays = (cv2.LUT(pictures[index], _GRAYS) for index in games)
-    return np.stack([cv2.resize(gray, (SIZE, SIZE), interpolation=cv2.INTER_AREA) for gray in grays])
+    return np.stack([_shrink(cv2.LUT(pictures[index], _GRAYS), *_COVERAGE) for index in games])
 
 
 VIEWS: dict[str, View] = {"follow": follow, "full": full}

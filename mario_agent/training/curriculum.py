@@ -9,6 +9,7 @@ from mario_agent.config import Settings
 from mario_agent.stepping import Episode, Step
 from wrappers.env import MarioVectorEnv, Snapshot
 from wrappers.game import End
+from wrappers.noise import reshuffle
 
 MARK_EVERY = 8  # steps between snapshots of a game
 MARKS = 5  # how many are kept
@@ -48,6 +49,8 @@ class Curriculum:
             if self._settings.retry_starts and episode.end not in (End.FLAG, End.LIMIT):
                 self._remember_failure(index, stage, episode.steps)
             self._practice[index] = self._envs.step_limit[index] > 0
+            if self._settings.reshuffle and self._envs.np_random.random() < self._settings.reshuffle:
+                reshuffle(self._envs.engine.ram[index], self._envs.np_random)
         self._ticks += 1
         if self._settings.retry_starts:
             self._mark()
