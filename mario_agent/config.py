@@ -71,7 +71,7 @@ class Game(Options):
     route_starts: Share = setting(0.1, "share of episodes that begin on a route found by search")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
     retry_starts: Share = setting(0.7, "share of episodes that begin shortly before a recent failure")
-    reshuffle: Share = setting(0.0, "fast engine: share of episodes with the game's random numbers redrawn")
+    reshuffle: Share = setting(0.0, "fast engine: share of episodes with the timing of a longer game")
     practice_steps: Count = setting(64, "length of an episode that begins in mid-stage")
 
 

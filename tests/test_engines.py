@@ -121,3 +121,16 @@ def test_the_fast_engine_needs_only_the_rom(spawn, tmp_path):
         "print(sum(envs.step([2])[1][0] for _ in range(20)) > 1)"
     )
     assert spawn("-c", script).communicate()[0].splitlines()[-1] == "True"
+
+
+def test_reshuffling_moves_the_end_of_the_frame_and_harms_nothing():
+    engine, random = make_engine("fast", 16), np.random.default_rng(0)
+    for console in range(16):
+        engine.boot(console, Stage(1, 1))
+        engine.reshuffle(console, random)
+    ends = np.zeros(16, np.int8)
+    engine.advance(np.arange(16), np.full((16, 60), RIGHT, np.uint8), ends)
+    assert not ends.any()
+    assert np.ptp(game.x_position(engine.ram)) <= 2  # at most a frame apart
+    assert game.x_position(engine.ram).min() > 80
+    assert np.ptp(engine._consoles["line"]) > 150

@@ -10,6 +10,7 @@ from wrappers.errors import InputError
 
 FRAMES_PER_SECOND = 60
 
+FRAME_COUNTER = 0x0009
 PLAYER_STATE = 0x000E
 ENEMY_ALIVE = 0x000F  # one byte for each of the enemy slots
 ENEMY_KIND = 0x0016  # likewise
@@ -34,11 +35,14 @@ COINS = 0x075E
 WORLD = 0x075F
 AREA_NUMBER = 0x0760
 GAME_MODE = 0x0770
+INTERVAL_TIMER = 0x077F  # counts INTERVAL frames
 TITLE_CARD_TIMER = 0x07A0
+RANDOM_BITS = 0x07A7  # seven bytes
 CLOCK = 0x07F8  # three decimal digits
 
 ENEMY_SLOTS = 5
 AREAS = 128
+INTERVAL = 21
 DEAD, IN_CONTROL, DYING = 6, 8, 11  # PLAYER_STATE; the others below IN_CONTROL are scenes
 STANDING, CLIMBING = 0, 3  # FOOTING
 FIRST_LIFT, LAST_LIFT, BOWSER, FLAGPOLE = 0x24, 0x2C, 0x2D, 0x31  # ENEMY_KIND

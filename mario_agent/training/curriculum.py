@@ -7,9 +7,9 @@ import numpy as np
 
 from mario_agent.config import Settings
 from mario_agent.stepping import Episode, Step
+from wrappers.engines.fast.engine import FastEngine
 from wrappers.env import MarioVectorEnv, Snapshot
 from wrappers.game import End
-from wrappers.noise import reshuffle
 
 MARK_EVERY = 8  # steps between snapshots of a game
 MARKS = 5  # how many are kept
@@ -49,12 +49,16 @@ class Curriculum:
             if self._settings.retry_starts and episode.end not in (End.FLAG, End.LIMIT):
                 self._remember_failure(index, stage, episode.steps)
             self._practice[index] = self._envs.step_limit[index] > 0
-            if self._settings.reshuffle and self._envs.np_random.random() < self._settings.reshuffle:
-                reshuffle(self._envs.engine.ram[index], self._envs.np_random)
+            self._maybe_reshuffle(index)
         self._ticks += 1
         if self._settings.retry_starts:
             self._mark()
         return whole
+
+    def _maybe_reshuffle(self, index: int) -> None:
+        engine, random, share = self._envs.engine, self._envs.np_random, self._settings.reshuffle
+        if share and isinstance(engine, FastEngine) and random.random() < share:
+            engine.reshuffle(index, random)
 
     def _mark(self) -> None:
         """Only while a game gets on: after a wrong turn, or in a dead end, a retry would be hopeless."""

@@ -12,7 +12,7 @@ from numba import njit
 from wrappers import game
 from wrappers.actions import LEFT, RIGHT, START, A, B
 from wrappers.engines.fast.caching import fingerprint
-from wrappers.engines.fast.console import make_cartridge, power_on, run_frame
+from wrappers.engines.fast.console import CYCLES_PER_FRAME, make_cartridge, power_on, run_frame
 from wrappers.engines.fast.scenes import play_frame
 from wrappers.engines.fast.state import CONSOLE, SCREEN
 from wrappers.engines.fast.translate import translate
@@ -135,6 +135,19 @@ class FastEngine:
             before = clock.tolist()
             press(START)
             press(0)
+
+    def reshuffle(self, console: int, random: np.random.Generator) -> None:
+        """As if this console had been on for another length of time, as it has in a whole game.
+
+        The game's random numbers run on from power-on. And the end of a frame drifts through the picture,
+        which after a few minutes shifts what a step shows, and when its buttons take hold, by a frame.
+        """
+        ram = self.ram[console]
+        ram[game.FRAME_COUNTER], ram[game.INTERVAL_TIMER] = random.integers(256), random.integers(game.INTERVAL)
+        ram[game.RANDOM_BITS : game.RANDOM_BITS + 7] = random.integers(1, 256, 7)
+        skipped = random.integers(CYCLES_PER_FRAME)  # the next frame is that much shorter
+        self._consoles["clock"][console] += skipped
+        self._consoles["tick"][console] += 3 * skipped
 
     def _run(
         self, consoles: np.ndarray, buttons: np.ndarray, ends: np.ndarray, rules: int = RAW, draw: bool = True
