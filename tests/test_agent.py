@@ -13,7 +13,7 @@ from mario_agent.evaluation import by_stage, count_clears, evaluate
 from mario_agent.search import replay
 from mario_agent.stepping import Purpose, seed_for
 from wrappers.engines import make_engine
-from wrappers.game import Stage
+from wrappers.game import End, Stage
 
 
 def test_the_shipped_agent_wins_on_nes_py(cli):
@@ -55,7 +55,8 @@ def test_test_episodes_differ_repeat_and_can_be_replayed():
     assert len({episode.buttons for episode in episodes}) == 8
     assert episodes == evaluate(agent, 8, "1-1", batch=4, cores=2)
     for episode in episodes:
-        assert list(replay(make_engine("fast", 1), Stage(1, 1), episode.buttons))[-1] == episode.end
+        ends = list(replay(make_engine("fast", 1), Stage(1, 1), episode.buttons))
+        assert ends[-1] == (End.DEATH if episode.end == End.TIME else episode.end)  # to an engine they are one
 
 
 def test_the_test_has_no_stuck_rule():
