@@ -95,6 +95,20 @@ def test_the_fast_forms_of_a_convolution_match_torchs(channels, side, size, dtyp
             assert (ours - theirs).norm() < (2e-2 if low_precision else 1e-4) * theirs.norm()
 
 
+@pytest.mark.parametrize("second", [(8, 3, 3), (8, 7, 7), (8, 2, 2), (8, 3, 2)], ids=str)
+def test_the_stem_hands_the_next_layer_what_torch_would(second):
+    torch.manual_seed(0)
+    layers = Network(resolve({"convolutions": [(32, 4, 4), second]}), (4, 84, 84), 6).convolutions
+    x = torch.randint(256, (3, 4, 84, 84), dtype=torch.uint8)
+    x[0, :, :40] = 0
+    expected = x / 255
+    for layer in layers:
+        expected = torch.nn.functional.conv2d(expected, layer.weight, layer.bias, layer.stride).relu()
+    results = [(y, *torch.autograd.grad(y.square().sum(), list(layers.parameters()))) for y in (layers(x), expected)]
+    for ours, theirs in zip(*results, strict=True):
+        assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+
+
 @pytest.mark.parametrize("algo", ["ddqn", "ppo"])
 def test_nothing_reaches_the_device_as_float64(cli, monkeypatch, algo):
     """Apple's GPU has no such type."""

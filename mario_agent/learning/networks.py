@@ -18,19 +18,25 @@ Head = Literal["q", "dueling", "policy"]
 class Convolution(nn.Conv2d):
     """A convolution and its ReLU, over bytes or floats."""
 
+    next_tile = 1  # the size of the next layer's patches, if they tile this one's output
+
+    def tiles(self, side: int) -> bool:
+        return self.kernel_size == self.stride and side % self.stride[0] == 0
+
     def forward(self, x: Tensor) -> Tensor:
         dtype = torch.bfloat16 if torch.is_autocast_enabled(x.device.type) else torch.float32
         # Scaling the few weights is cheaper than scaling every pixel.
         weight = self.weight / 255 if x.dtype == torch.uint8 else self.weight
-        size = self.stride[0]
-        if self.kernel_size != self.stride or x.shape[-1] % size:
+        already_cut = x.shape[1] != self.in_channels  # the stem does that as it writes, which saves a copy
+        if not (already_cut or self.tiles(x.shape[-1])):
             return self._conv_forward(x.to(dtype), weight, self.bias).relu_()
 
         # Patches that tile the image make it a matrix product, which trains much faster.
         pixels, matrix = x.permute(0, 2, 3, 1), weight.permute(0, 2, 3, 1).flatten(1)
         if x.is_cpu and x.dtype == torch.uint8 and weight.shape == (stem.FILTERS, stem.DEPTH, stem.SIZE, stem.SIZE):
-            y = stem.Stem.apply(pixels, matrix.T, self.bias, dtype)
+            y = stem.Stem.apply(pixels, matrix.T, self.bias, dtype, self.next_tile)
         else:
+            size = 1 if already_cut else self.stride[0]
             patches = pixels.unflatten(2, (-1, size)).unflatten(1, (-1, size)).transpose(2, 3)
             rows = patches.to(dtype, memory_format=torch.contiguous_format).flatten(3)
             y = functional.linear(rows, matrix, self.bias).relu()
@@ -50,7 +56,10 @@ class Network(nn.Module):
         self.convolutions = nn.Sequential()
         channels, *sides = observation_shape
         for filters, size, stride in settings.convolutions:
-            self.convolutions.append(Convolution(channels, filters, size, stride))
+            layer = Convolution(channels, filters, size, stride)
+            if self.convolutions and layer.tiles(sides[0]):
+                self.convolutions[-1].next_tile = size  # type: ignore[assignment]
+            self.convolutions.append(layer)
             channels, sides = filters, [(side - size) // stride + 1 for side in sides]
 
         first, last = settings.hidden[0], settings.hidden[-1]
@@ -75,6 +84,10 @@ class Network(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.head.weight.device
+
+    def trunk_matrices(self) -> list[Tensor]:
+        layers = (*self.convolutions, self.features, *self.dense)
+        return [layer.weight for layer in layers if isinstance(layer, nn.Conv2d | nn.Linear)]
 
     def forward(self, observations: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
         """Scores of shape (batch, actions), and the state's value, (batch,)."""

@@ -4,6 +4,7 @@ In torch this layer takes half of all training time, mostly in turning bytes int
 them through memory. Here each image stays in the cache, and its blank patches are skipped.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ def _multiply(typing: Any, c: Any, a: Any, row_step: Any, step: Any, b: Any, cou
 
 
 @kernel
-def _gather(image: np.ndarray, packed: np.ndarray, patches: np.ndarray, places: np.ndarray) -> int:
+def _gather(image: np.ndarray, order: np.ndarray, packed: np.ndarray, patches: np.ndarray, places: np.ndarray) -> int:
     """List the patches that are not blank. `image` is (side, SIZE, side, 2) words of eight bytes."""
     side, count = len(image), 0
     for y in range(side):
@@ -58,7 +59,7 @@ def _gather(image: np.ndarray, packed: np.ndarray, patches: np.ndarray, places: 
                 for half in range(2):
                     packed[count, 2 * row + half] = word = image[y, row, x, half]
                     anything |= word
-            places[count] = y * side + x
+            places[count] = order[y, x]
             count += anything != 0
     source, target = packed.reshape(-1).view(np.uint8), patches.reshape(-1)
     for index in range(count * PATCH):
@@ -76,14 +77,14 @@ def _scratch(area: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
-def _forward(images: np.ndarray, weights: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
+def _forward(images: np.ndarray, order: np.ndarray, weights: np.ndarray, bias: np.ndarray, out: np.ndarray) -> None:
     area, shift = out.shape[1], np.uint32(32 - 8 * out.itemsize)
     packed, patches, places, sums = _scratch(area)
     bits, half = sums.view(np.int32), np.int32((1 << shift) >> 1)
     blank = np.empty((area, FILTERS), out.dtype)
     blank[:] = (np.maximum(bias.view(np.int32), 0) + half) >> shift
     for index, image in enumerate(images):
-        count, result = _gather(image, packed, patches, places), out[index]
+        count, result = _gather(image, order, packed, patches, places), out[index]
         for patch in range(count):
             for channel in range(FILTERS):
                 sums[patch, channel] = bias[channel]
@@ -99,7 +100,9 @@ def _forward(images: np.ndarray, weights: np.ndarray, bias: np.ndarray, out: np.
 
 
 @kernel
-def _backward(images: np.ndarray, out: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _backward(
+    images: np.ndarray, order: np.ndarray, out: np.ndarray, gradient: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     area, shift = out.shape[1], np.uint32(32 - 8 * out.itemsize)
     packed, patches, places, listed = _scratch(area)
     passed, totals = np.empty((area, FILTERS), np.float32), np.zeros((area, FILTERS), np.float32)
@@ -111,7 +114,7 @@ def _backward(images: np.ndarray, out: np.ndarray, gradient: np.ndarray) -> tupl
             bits[at] = (np.uint32(arriving[at]) << shift) * (active[at] != 0)
         for at in range(len(flat)):
             flat_totals[at] += flat[at]
-        count = _gather(image, packed, patches, places)
+        count = _gather(image, order, packed, patches, places)
         for patch in range(count):
             row = passed[places[patch]]
             for channel in range(FILTERS):
@@ -123,22 +126,34 @@ def _backward(images: np.ndarray, out: np.ndarray, gradient: np.ndarray) -> tupl
 
 def _bits(activations: Tensor) -> np.ndarray:
     unsigned = torch.uint16 if activations.dtype == torch.bfloat16 else torch.uint32
-    return activations.detach().contiguous().view(unsigned).flatten(1, 2).numpy()
+    return activations.detach().contiguous().view(unsigned).view(len(activations), -1, FILTERS).numpy()
+
+
+@cache
+def _order(side: int, tile: int) -> np.ndarray:
+    """Where each patch's result goes, when the results are laid out tile by tile."""
+    return np.arange(side * side).reshape(side // tile, -1, tile, tile).swapaxes(1, 2).reshape(side, side)
 
 
 class Stem(torch.autograd.Function):
-    """From (batch, height, width, DEPTH) bytes and (PATCH, FILTERS) weights to (batch, side, side, FILTERS)."""
+    """From (batch, height, width, DEPTH) bytes and (PATCH, FILTERS) weights to (batch, side, side, FILTERS).
+
+    With a `tile` above 1, each square of so many results is joined into one longer row.
+    """
 
     @staticmethod
-    def forward(context: Any, pixels: Tensor, weights: Tensor, bias: Tensor, dtype: torch.dtype) -> Tensor:
+    def forward(context: Any, pixels: Tensor, weights: Tensor, bias: Tensor, dtype: torch.dtype, tile: int) -> Tensor:
         batch, side = len(pixels), pixels.shape[1] // SIZE
         context.images = pixels.contiguous().numpy().reshape(batch, side, SIZE, side, RUN).view(np.int64)
-        out = torch.empty((batch, side, side, FILTERS), dtype=dtype)
-        _forward(context.images, weights.detach().contiguous().numpy(), bias.detach().numpy(), _bits(out))
+        context.order = _order(side, tile)
+        out = torch.empty((batch, side // tile, side // tile, tile * tile * FILTERS), dtype=dtype)
+        _forward(
+            context.images, context.order, weights.detach().contiguous().numpy(), bias.detach().numpy(), _bits(out)
+        )
         context.save_for_backward(out)
         return out
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[None, Tensor, Tensor, None]:
-        weights, bias = _backward(context.images, _bits(context.saved_tensors[0]), _bits(gradients[0]))
-        return None, torch.from_numpy(weights), torch.from_numpy(bias), None
+    def backward(context: Any, *gradients: Tensor) -> tuple[None, Tensor, Tensor, None, None]:
+        weights, bias = _backward(context.images, context.order, _bits(context.saved_tensors[0]), _bits(gradients[0]))
+        return None, torch.from_numpy(weights), torch.from_numpy(bias), None, None
