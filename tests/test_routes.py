@@ -10,9 +10,10 @@ from mario_agent.config import Settings
 from mario_agent.routes import load_routes
 from mario_agent.stepping import Stepper
 from mario_agent.training.collector import make_training_envs
+from mario_agent.training.curriculum import PLACE
 from wrappers import game
 from wrappers.game import End, Stage
-from wrappers.progress import TRAIL_POINT, Progress, Trail
+from wrappers.progress import TRAIL_POINT, Progress, Trail, distance_in
 
 ROUTES = load_routes(DATA / "routes.json")
 
@@ -111,3 +112,45 @@ def test_weak_stages_get_more_practice():
     envs.reset(seed=0)
     curriculum.state()["arrays"]["clear_rate"][:] = (1, 0)
     assert np.mean([envs.next_start(0)["stage"] for _ in range(300)]) > 0.8
+
+
+def failing_at(places, **settings):
+    """The distances at which 1-1's episodes then begin, after a failure at each of `places` along its route."""
+    stage = Stage(1, 1)
+    envs, curriculum = make_training_envs(Settings(num_envs=1, **settings), {stage: ROUTES[stage]}, 1, None)
+    envs.reset(seed=0)
+    route = {distance_in(start["progress"]): start for start in curriculum._on_route[0]}
+    state = curriculum.state()
+    for distance in places:
+        place = distance // PLACE
+        for name, rows in state["retries"].items():
+            rows[0, place] = route[min(each for each in route if each >= distance)][name]
+        state["arrays"]["need"][0, place] += 1
+    curriculum.restore(state | {"ticks": 1})
+    return lambda: distance_in(envs.next_start(0)["progress"])
+
+
+def test_a_place_that_fails_often_does_not_crowd_out_one_that_failed_once():
+    start = failing_at([500] * 50 + [2000], retry_starts=0.999, route_starts=0.001)
+    distances = np.array([start() for _ in range(80)])
+    assert (distances[:10] < 1000).mean() >= 0.8
+    assert (distances > 1000).mean() > 0.25
+
+
+def test_starts_on_the_route_gather_where_the_agent_fails():
+    start = failing_at([2000], retry_starts=0.001, route_starts=0.999)
+    distances = np.array([start() for _ in range(300)])
+    assert ((distances > 1900) & (distances < 2500)).mean() == pytest.approx(0.6, abs=0.1)  # a fifth of the stage
+    assert distances.min() < 300
+
+
+def test_a_death_in_a_stages_first_steps_is_practiced_too():
+    """8-4 begins above lava."""
+    envs, curriculum = make_training_envs(Settings(stage="8-4", num_envs=1, noise=False), {}, 1, None)
+    for step in Stepper(envs, envs.reset(seed=0)[0]).play(lambda *_: {"action": np.array([2])}):
+        curriculum.observe(step)
+        if step.ended:
+            break
+    starts = [envs.next_start(0) for _ in range(20)]
+    assert any(start["step_limit"] for start in starts)
+    assert {distance_in(start["progress"]) for start in starts} == {0}

@@ -47,6 +47,11 @@ def make_trail(ram: np.ndarray, maze: bool) -> Trail:
     return Trail(np.array(points, TRAIL_POINT), maze)
 
 
+def distance_in(state: np.ndarray) -> int:
+    """How far a game had come, from its row of `Progress.state`."""
+    return int(state.view(_STATE)["distance"][0])
+
+
 class Progress:
     def __init__(self, games: int, trails: Sequence[Trail | None]) -> None:
         """`trails` has an entry for each stage of the mix."""

@@ -1,5 +1,6 @@
 """Chooses where training episodes begin, so that practice goes where the agent is weak."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,11 +11,15 @@ from mario_agent.stepping import Episode, Step
 from wrappers.engines.fast.engine import FastEngine
 from wrappers.env import MarioVectorEnv, Snapshot
 from wrappers.game import End
+from wrappers.progress import distance_in
 
 MARK_EVERY = 8  # steps between snapshots of a game
 MARKS = 5  # how many are kept
 RUN_UP = 16  # a retry begins at least this many steps before the failure
-RETRIES = 24  # failures remembered for each stage
+PLACE, PLACES = 128, 48  # a stage remembers its latest failure in each stretch of so many pixels
+FADING, LEAST_NEED = 0.85, 1e-3  # what each visit leaves of a place's need for practice
+NEAR_FAILURE = 0.5  # share of the starts on a route that are where the agent fails
+ROUTE_AROUND = (-1, 8)  # those lie so many starts ahead of the retry, so some are already past the difficulty
 LEAST_WEIGHT = 0.15  # so that a mastered stage is not forgotten
 MEMORY = 0.05  # how much one episode moves a stage's clear rate
 
@@ -23,6 +28,8 @@ class Curriculum:
     """An episode begins at its stage's start, on a route, or a little before a recent failure.
 
     Those that begin in mid-stage are practice: they are short, and count towards no clear rate.
+    A place's need for practice rises with each failure and fades with each visit. So it follows the
+    chance of failing there, and the hardest place, whose retries fail again, cannot crowd out the rest.
     """
 
     def __init__(self, envs: MarioVectorEnv, settings: Settings, on_route: Mapping[int, list[Snapshot]]) -> None:
@@ -30,9 +37,9 @@ class Curriculum:
         stages, now = len(envs.stages), envs.snapshot()
         now = now if settings.retry_starts else {}
         self._marks = {name: np.zeros((MARKS, *rows.shape), rows.dtype) for name, rows in now.items()}
-        self._retries = {name: np.zeros((stages, RETRIES, *rows.shape[1:]), rows.dtype) for name, rows in now.items()}
+        self._retries = {name: np.zeros((stages, PLACES, *rows.shape[1:]), rows.dtype) for name, rows in now.items()}
         self._marked_at = np.zeros((MARKS, envs.num_envs), np.int64)
-        self._failures = np.zeros(stages, np.int64)
+        self._need = np.zeros((stages, PLACES))
         self._clear_rate = np.zeros(stages)
         self._practice = np.zeros(envs.num_envs, bool)
         self._ticks = 0
@@ -47,7 +54,7 @@ class Curriculum:
                 self._clear_rate[stage] += MEMORY * ((episode.end == End.FLAG) - self._clear_rate[stage])
                 whole.append(episode)
             if self._settings.retry_starts and episode.end not in (End.FLAG, End.LIMIT):
-                self._remember_failure(index, stage, episode.steps)
+                self._remember_failure(index, stage, episode.steps, step.info["distance"][index])
             self._practice[index] = self._envs.step_limit[index] > 0
             self._maybe_reshuffle(index)
         self._ticks += 1
@@ -69,25 +76,47 @@ class Curriculum:
         for name, rows in self._envs.state.items():
             self._marks[name][oldest, games] = rows[games]
 
-    def _remember_failure(self, index: int, stage: int, steps: int) -> None:
+    def _remember_failure(self, index: int, stage: int, steps: int, distance: int) -> None:
         ages = self._ticks - self._marked_at[:, index]
         usable = ((ages >= RUN_UP) & (ages < steps - 1)).nonzero()[0]  # older ones are of the episode before
         if len(usable):
             mark = usable[self._envs.np_random.integers(len(usable))]
-            for name, rows in self._retries.items():
-                rows[stage, self._failures[stage] % RETRIES] = self._marks[name][mark, index]
-            self._failures[stage] += 1
+            retry = {name: rows[mark, index] for name, rows in self._marks.items()}
+        elif self._practice[index]:  # it may have begun past hope
+            return
+        else:  # the stage's very first steps are the difficulty
+            retry = self._envs.stage_start(index, stage)
+        place = distance // PLACE % PLACES
+        for name, rows in self._retries.items():
+            rows[stage, place] = retry[name]
+        self._need[stage, place] += 1
+
+    def _draw(self, weights: np.ndarray) -> int:
+        totals = np.cumsum(weights)
+        return int(np.searchsorted(totals, self._envs.np_random.random() * totals[-1], side="right"))
+
+    def _retry(self, stage: int) -> Snapshot:
+        place = self._draw(self._need[stage])
+        self._need[stage, place] = max(FADING * self._need[stage, place], LEAST_NEED)
+        return {name: rows[stage, place, ...] for name, rows in self._retries.items()}
+
+    def _route_start(self, stage: int) -> Snapshot:
+        """Near a failure, it shows the way on to an agent that has never found it, a few steps at a time."""
+        random, starts = self._envs.np_random, self._on_route[stage]
+        if not self._need[stage].any() or random.random() >= NEAR_FAILURE:
+            return starts[random.integers(len(starts))]
+        distance = distance_in(self._retry(stage)["progress"])
+        beside = bisect_left(starts, distance, key=lambda start: distance_in(start["progress"]))
+        return starts[np.clip(beside + random.integers(*ROUTE_AROUND), 0, len(starts) - 1)]
 
     def _next_start(self, index: int) -> Snapshot:
-        random, settings = self._envs.np_random, self._settings
-        weights = np.cumsum(LEAST_WEIGHT + 1 - self._clear_rate)
-        stage = int(np.searchsorted(weights, random.random() * weights[-1]))
-        kind = random.random()
-        if kind < settings.retry_starts and self._failures[stage]:
-            slot = random.integers(min(self._failures[stage], RETRIES))
-            start = {name: rows[stage, slot, ...] for name, rows in self._retries.items()}
-        elif kind > 1 - settings.route_starts and self._on_route.get(stage) and self._ticks:
-            start = self._on_route[stage][random.integers(len(self._on_route[stage]))]
+        settings = self._settings
+        stage, kind = self._draw(LEAST_WEIGHT + 1 - self._clear_rate), self._envs.np_random.random()
+        # As the agent finds its own way, the route gives place to retries.
+        if kind < settings.route_starts * (1 - self._clear_rate[stage]) and self._on_route.get(stage) and self._ticks:
+            start = self._route_start(stage)
+        elif kind < settings.route_starts + settings.retry_starts and self._need[stage].any():
+            start = self._retry(stage)
         else:
             return self._envs.stage_start(index, stage)
         return start | {
@@ -97,11 +126,15 @@ class Curriculum:
         }
 
     def state(self) -> dict[str, Any]:
-        arrays = {"failures": self._failures, "clear_rate": self._clear_rate, "practice": self._practice}
+        arrays = {"need": self._need, "clear_rate": self._clear_rate, "practice": self._practice}
         groups = {"marks": self._marks, "retries": self._retries, "arrays": arrays}
         return groups | {"marked_at": self._marked_at, "ticks": self._ticks}
 
     def restore(self, state: dict[str, Any]) -> None:
+        if "failures" in state["arrays"]:  # such a checkpoint filled half as many slots in turn, and drew all alike
+            filled = np.minimum(state["arrays"]["failures"], PLACES // 2)
+            state["arrays"]["need"] = np.arange(PLACES) < filled[:, None]
+            state["retries"] = {name: np.concatenate([rows, rows], axis=1) for name, rows in state["retries"].items()}
         for group in ("marks", "retries", "arrays"):
             for name, rows in self.state()[group].items():
                 rows[:] = state[group][name]
