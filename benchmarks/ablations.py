@@ -10,7 +10,7 @@ from common import command, table, train_and_test
 
 from mario_agent.hardware import available_cores
 
-STEPS, SEEDS = 100_000, (0, 1)
+STEPS, SEEDS = 64_000, (0, 1)
 CHANGES = {
     "ddqn": [
         "",
@@ -25,26 +25,17 @@ CHANGES = {
         "--no-previous-action",
         "--no-layer-norm",
         "--anneal-to 1",
+        "--optimizer adam",
+        "--averaging 0",
+        "--waiting-cost 0",
     ],
-    "ppo": [f"--gae-lambda {value}" for value in (0, 0.5, 0.95, 1)],
+    "ppo": [f"--gae-lambda {value}" for value in (0, 0.5, 0.9, 0.95, 1)],
 }
 
 
 def change(algo: str) -> Iterator[list[object]]:
     """A fixed, short budget on 1-1, one core to a run, so that differences show before every run saturates."""
-    fixed = [
-        "--algo",
-        algo,
-        "--steps",
-        STEPS,
-        "--horizon",
-        STEPS,
-        "--check-every",
-        STEPS,
-        "--cores",
-        1,
-        "--no-report",
-    ]
+    fixed = f"--algo {algo} --steps {STEPS} --horizon {STEPS} --check-every {STEPS} --cores 1 --no-report".split()
     with ThreadPoolExecutor(available_cores()) as pool:
         for flags in CHANGES[algo]:
             jobs = [pool.submit(train_and_test, *fixed, *flags.split(), "--seed", seed) for seed in SEEDS]
@@ -56,17 +47,7 @@ def change(algo: str) -> Iterator[list[object]]:
 def cartpole() -> Iterator[list[object]]:
     def solve(algo: str, seed: int) -> dict:
         with TemporaryDirectory() as run:
-            flags = [
-                "--algo",
-                algo,
-                "--seed",
-                seed,
-                "--steps",
-                60_000,
-                "--check-every",
-                60_000,
-                "--no-report",
-            ]
+            flags = f"--algo {algo} --seed {seed} --steps 60000 --check-every 60000 --no-report".split()
             return command("train", "--preset", "cartpole", *flags, "--out", run)
 
     with ThreadPoolExecutor(available_cores()) as pool:

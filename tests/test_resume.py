@@ -35,7 +35,7 @@ def cut_off(path):
         ["--algo", "ddqn", "--routes", "--route-starts", 0.3, "--stage", "1-1,1-4"],
         ["--algo", "dqn", "--priority", 0.6, "--no-overlap", "--epsilon", 0.2, "--learn-every", 24],
         ["--algo", "ppo"],
-        ["--algo", "ppo", "--no-overlap"],
+        ["--algo", "ppo", "--no-overlap", "--optimizer", "adam", "--averaging", 0],
     ],
     ids=str,
 )
@@ -200,7 +200,7 @@ def test_the_best_weights_survive_a_collapse(cli, monkeypatch):
     best, check = Path("run/best.safetensors").read_bytes(), Checker.check
 
     def collapsed(self):
-        self._trainer.learner.network.head.weight.data.zero_()
+        self._trainer.learner.average.head.weight.data.zero_()
         return check(self)
 
     monkeypatch.setattr(Checker, "check", collapsed)
@@ -238,5 +238,9 @@ def test_a_run_of_format_1_still_opens(cli):
     assert "from step 16" in resumed.out
     assert "damaged" not in resumed.out
     settings = runs.read_settings(Path("run"))
-    assert (settings.distance_reward, settings.waiting_cost) == (1, 0)  # what it was trained with
+    assert (settings.distance_reward, settings.waiting_cost, settings.averaging) == (
+        1,
+        0,
+        0,
+    )  # what it was trained with
     cli("report", "run")

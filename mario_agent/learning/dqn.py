@@ -13,7 +13,7 @@ from mario_agent.learning.priorities import Priorities
 from mario_agent.learning.probability import softmax
 from mario_agent.learning.replay import Window
 from mario_agent.learning.returns import n_step_return
-from mario_agent.learning.schedules import Clock, annealing, epsilon
+from mario_agent.learning.schedules import Clock, epsilon
 
 
 def pick(q: Tensor, actions: Tensor) -> Tensor:
@@ -45,7 +45,7 @@ class DQN(Learner):
         self.counters = {"updates": 0, "updates_due": 0.0, "synced_at": 0}
 
     def behavior(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
-        temperature = max(self.settings.temperature * annealing(self.settings, clock), 1e-12)
+        temperature = max(self.settings.temperature, 1e-12)
         chance = epsilon(self.settings, clock)
         return (1 - chance) * softmax(scores / temperature) + chance / scores.shape[1]
 

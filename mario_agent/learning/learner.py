@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from mario_agent.config import Settings
 from mario_agent.learning.feed import make_feed
 from mario_agent.learning.graphs import graphed
 from mario_agent.learning.networks import Network
+from mario_agent.learning.optimizers import make_optimizers, restore_optimizer
 from mario_agent.learning.replay import Replay, Window
 from mario_agent.learning.schedules import Clock, annealing
 
@@ -35,19 +37,16 @@ class Learner(ABC):
         self.settings, self.network, self.replay, self.random = settings, network, replay, random
         self.feed = make_feed(replay, network.device)
         self.networks = {"online": network}
+        self.average = network  # the weights that are checked, saved and shown
+        if settings.averaging:
+            self.average = self.networks["average"] = deepcopy(network).requires_grad_(False)
         self.parameters = list(network.parameters())
         self.counters: dict[str, float] = {}
         self._share_gradients = share_gradients
         self.descend = self._descend if share_gradients else graphed(self._descend, network.device)
         # What changes between updates is held in tensors, because a recorded graph would not see a number change.
         self.annealed = torch.ones((), device=network.device)
-        recorded = network.device.type == "cuda"
-        options: dict[str, Any] = {"capturable": recorded, "lr": self.annealed.clone() if recorded else 1.0}
-        self.optimizer: torch.optim.Optimizer = (
-            torch.optim.Adam(self.parameters, eps=1e-5, fused=True, **options)
-            if settings.optimizer == "adam"
-            else torch.optim.RMSprop(self.parameters, **options)
-        )
+        self.optimizers = make_optimizers(settings.optimizer, network)
 
     @abstractmethod
     def behavior(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
@@ -66,10 +65,12 @@ class Learner(ABC):
         """The loss on a batch, then anything else that `update` wants back from `descend`."""
 
     def learn(self, window: Window, clock: Clock) -> float | None:
-        share, group = annealing(self.settings, clock), self.optimizer.param_groups[0]
+        share = annealing(self.settings, clock)
         self.annealed.fill_(share)
         rate = self.settings.learning_rate * share
-        group["lr"] = group["lr"].fill_(rate) if group["capturable"] else rate
+        for optimizer in self.optimizers.values():
+            [group] = optimizer.param_groups
+            group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
         loss = self.update(window, clock)
         if loss is None:
             return None
@@ -80,38 +81,42 @@ class Learner(ABC):
                 f"The loss became {value} at step {clock.steps:,}. The saved weights are from before that: "
                 "start from them with --init and a lower --learning-rate."
             )
+        if self.settings.averaging:
+            self._update_average()
         return value
+
+    @torch.no_grad()
+    def _update_average(self) -> None:
+        """Each update jolts the policy. A moving average of the weights keeps the progress and loses the jolts."""
+        self.counters["rounds"] = rounds = self.counters.get("rounds", 0) + 1
+        newest = min(1 / (self.settings.averaging * rounds), 1)
+        for average, weights in zip(self.average.parameters(), self.parameters, strict=True):
+            average.lerp_(weights, newest)
 
     def _descend(self, *batch: Tensor) -> Sequence[Tensor]:
         """One gradient step."""
         loss, *more = self.loss(*batch)
-        self.optimizer.zero_grad()
+        for optimizer in self.optimizers.values():
+            optimizer.zero_grad()
         loss.backward()
         if self._share_gradients:
             self._share_gradients(self.parameters)
         if self.settings.max_grad_norm:
             torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.max_grad_norm, foreach=True)
-        self.optimizer.step()
+        for optimizer in self.optimizers.values():
+            optimizer.step()
         return loss.detach(), *more
 
     def state(self) -> dict[str, Any]:
-        optimizer = self.optimizer.state_dict()["state"]
-        return {
-            "networks": {name: dict(network.state_dict()) for name, network in self.networks.items()},
-            "optimizer": {str(index): values for index, values in optimizer.items()},
-            "counters": self.counters,
+        networks = {name: dict(network.state_dict()) for name, network in self.networks.items()}
+        return {"networks": networks, "counters": self.counters} | {
+            name: {str(index): values for index, values in optimizer.state_dict()["state"].items()}
+            for name, optimizer in self.optimizers.items()
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, network in self.networks.items():
             network.load_state_dict({key: torch.as_tensor(value) for key, value in state["networks"][name].items()})
-        optimizer = self.optimizer.state_dict()
-        for index, values in state["optimizer"].items():
-            # The fused optimizer needs its moments laid out in memory as the weights are.
-            like = self.parameters[int(index)].detach()
-            optimizer["state"][int(index)] = {
-                name: torch.as_tensor(value) if name == "step" else like.clone().copy_(torch.as_tensor(value))
-                for name, value in values.items()
-            }
-        self.optimizer.load_state_dict(optimizer)
+        for name, optimizer in self.optimizers.items():
+            restore_optimizer(optimizer, state[name])
         self.counters = dict(state["counters"])

@@ -67,7 +67,7 @@ class Trainer:
         self.collector = Collector(envs, curriculum, self.learner, seed)
 
     def agent(self, **notes: Any) -> Agent:
-        return Agent(self.learner.network, self.settings, {"steps": self.clock.steps, **notes})
+        return Agent(self.learner.average, self.settings, {"steps": self.clock.steps, **notes})
 
     def run_round(self) -> Round:
         """With `overlap`, the games use the weights from before this round's learning, whichever ends first."""
