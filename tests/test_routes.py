@@ -154,3 +154,16 @@ def test_a_death_in_a_stages_first_steps_is_practiced_too():
     starts = [envs.next_start(0) for _ in range(20)]
     assert any(start["step_limit"] for start in starts)
     assert {distance_in(start["progress"]) for start in starts} == {0}
+
+
+def test_retries_saved_in_turn_are_all_still_drawn():
+    """Checkpoints of version 0.2.0 hold 24 retries a stage, and a count of failures."""
+    envs, curriculum = make_training_envs(Settings(num_envs=1, retry_starts=1, route_starts=0), {}, 1, None)
+    envs.reset(seed=0)
+    state = curriculum.state()
+    state["retries"] = {name: rows[:, :24].copy() for name, rows in state["retries"].items()}
+    state["retries"]["idle_frames"][0] = 100 + np.arange(24)
+    del state["arrays"]["need"]
+    for failures in (3, 500):
+        curriculum.restore(state | {"arrays": state["arrays"] | {"failures": np.array([failures])}})
+        assert {int(envs.next_start(0)["idle_frames"]) - 100 for _ in range(400)} == set(range(min(failures, 24)))
