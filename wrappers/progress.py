@@ -33,8 +33,10 @@ class Trail(NamedTuple):
 
 def make_trail(ram: np.ndarray, maze: bool) -> Trail:
     """Points on the floors that a route stands on, from its RAM at each step. A jump takes its landing's floor."""
-    ram = ram[game.has_footing(ram)]
-    stops = zip(game.area(ram), game.x_position(ram), game.y_position(ram), ram[:, game.COINS], strict=True)
+    ram = np.concatenate([ram[game.has_footing(ram)], ram[-1:]])
+    floors = game.y_position(ram)
+    floors[-1] = floors[-2]  # the route ends in mid-air, and the way from its last footing must earn something too
+    stops = zip(game.area(ram), game.x_position(ram), floors, ram[:, game.COINS], strict=True)
     points = [(*map(int, next(stops)), 0)]
     for area, x, floor, coins in (map(int, stop) for stop in stops):
         last_area, last_x, last_floor, last_coins, along = points[-1]
