@@ -10,17 +10,20 @@ from common import command, table, train_and_test
 
 from mario_agent.hardware import available_cores
 
-STEPS, SEEDS = 64_000, (0, 1)
+STEPS, SEEDS = 64_000, (0, 1, 2)
 CHANGES = {
     "ddqn": [
         "",
+        "--view follow",
         "--view full",
+        "--near-miss-cost 0",
+        "--hidden [256]",
         "--action-gap 0",
         "--n-step 1",
         "--temperature 0 --epsilon 0.2 --epsilon-final 0.02",
         "--retry-starts 0",
         "--route-starts 0",
-        "--no-dueling",
+        "--dueling",
         "--priority 0.6",
         "--no-previous-action",
         "--no-layer-norm",

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from mario_agent.commands import evaluate, play, report, solve, train
-from mario_agent.config import Options
+from mario_agent.config import Options, Settings
 from wrappers.errors import InputError, choose, suggestion
 
 COMMANDS = {"train": train, "play": play, "evaluate": evaluate, "solve": solve, "report": report}
@@ -34,7 +34,9 @@ def _argument(name: str, field: FieldInfo) -> tuple[str, dict[str, Any]]:
     extra: Any = field.json_schema_extra or {}
     options: dict[str, Any] = {"help": field.description}
     if field.annotation is bool:
-        options["action"] = argparse.BooleanOptionalAction if field.default else "store_true"
+        # A preset, a config file or --init may have turned on a setting that is off by default.
+        can_be_on = field.default or name in Settings.model_fields
+        options["action"] = argparse.BooleanOptionalAction if can_be_on else "store_true"
     elif typing.get_origin(field.annotation) is typing.Literal:
         options["metavar"] = "|".join(typing.get_args(field.annotation))
     elif typing.get_origin(field.annotation) is tuple:

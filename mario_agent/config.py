@@ -60,13 +60,16 @@ class Machine(Options):
 class Game(Options):
     """The game"""
 
-    view: Literal["follow", "full"] = setting("follow", "a window that follows Mario, or the whole screen")
+    view: Literal["steady", "follow", "full"] = setting(
+        "steady", "a window that follows Mario, with or without its frames lined up, or the whole screen"
+    )
     actions: ActionSet = setting("run", "the action set")
     frame_skip: Annotated[int, Field(ge=1, le=16)] = setting(4, "frames for which each action is held")
     noise: bool = setting(True, "train with the test's idle frames and sticky buttons")
     patience: Count = setting(50, "steps without progress before an episode ends as stuck")
     distance_reward: Positive = setting(0.5, "earned by every 40 pixels of progress")
     waiting_cost: NonNegative = setting(0.05, "taken off for a step without progress")
+    near_miss_cost: NonNegative = setting(0.3, "taken off for a step that all but touches an enemy; less further off")
     end_reward: NonNegative = setting(1.0, "added at the flag, and taken off at a death or when stuck")
     route_starts: Share = setting(0.2, "share of episodes that begin on a route; they turn to retries as clears come")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
@@ -81,10 +84,10 @@ class Architecture(Options):
     convolutions: tuple[tuple[Count, Count, Count], ...] = setting(
         ((32, 4, 4), (64, 3, 3), (64, 3, 2)), "filters, size and stride of each layer"
     )
-    hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = setting((256,), "units in each dense layer")
+    hidden: Annotated[tuple[Count, ...], Field(min_length=1)] = setting((256, 256), "units in each dense layer")
     layer_norm: bool = setting(True, "normalize the first dense layer")
     previous_action: bool = setting(True, "give the network its previous action")
-    dueling: bool = setting(True, "DQN: split Q into a value and advantages")
+    dueling: bool = setting(False, "DQN: split Q into a value and advantages")
 
 
 class Learning(Options):
@@ -140,7 +143,7 @@ class Bookkeeping(Options):
     """Checks and saves"""
 
     check_every: Count = setting(32_000, "steps between checks of the agent; later, a tenth of the run so far")
-    check_episodes: Count = setting(16, "episodes of each stage in a check")
+    check_episodes: Count = setting(16, "episodes of each stage in a check; more as checks grow apart")
     solved_streak: Count | None = setting(None, "stop at this many training clears in a row, not at a clear rate")
     save_every: Positive = setting(30, "seconds between checkpoints")
     print_episodes: bool = setting(False, "print each episode's reward")

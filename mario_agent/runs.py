@@ -18,7 +18,7 @@ RUNS = Path("checkpoints")
 SETTINGS, BEST, LATEST = "settings.toml", "best.safetensors", "latest.safetensors"
 METRICS, ROUTES, REPORT, STATE, LOCK = "metrics.jsonl", "routes.json", "report.html", "state", ".lock"
 # A run that does not name these was trained with these values, whatever the defaults are now.
-BEFORE_THEY_WERE_SETTINGS = {"distance_reward": 1.0, "waiting_cost": 0.0, "averaging": 0.0}
+BEFORE_THEY_WERE_SETTINGS = {"distance_reward": 1.0, "waiting_cost": 0.0, "near_miss_cost": 0.0, "averaging": 0.0}
 
 
 def pretrained() -> Path:

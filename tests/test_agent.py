@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 import mario_agent
 from mario_agent import runs
-from mario_agent.agent import make_envs
+from mario_agent.agent import Agent, make_envs
 from mario_agent.evaluation import by_stage, count_clears, evaluate
+from mario_agent.learning.networks import Network
+from mario_agent.presets import resolve
 from mario_agent.search import replay
 from mario_agent.stepping import Purpose, seed_for
 from wrappers.engines import make_engine
@@ -47,6 +49,19 @@ def test_act_on_the_stock_environment_plays_as_it_does_in_training():
             if done:
                 break
     assert info["flag_get"]
+
+
+def test_act_sees_the_steady_view_as_training_does():
+    settings = resolve({"view": "steady"})
+    agent = Agent(Network(settings, (4, 84, 84), 6), settings)
+    env, envs = gym_super_mario_bros.make("SuperMarioBros-1-1-v0"), make_envs(settings, 1, sticky=0, max_idle_frames=0)
+    (screen, _), (observations, _) = env.reset(), envs.reset()
+    for action in [2] * 10 + [5] * 10:
+        agent.act(screen, env.unwrapped.ram)
+        np.testing.assert_array_equal(agent.stack.frames, observations)
+        observations, *_ = envs.step([action])
+        for _ in range(agent.frame_skip):
+            screen, *_ = env.step(agent.buttons[action])
 
 
 def test_test_episodes_differ_repeat_and_can_be_replayed():

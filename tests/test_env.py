@@ -10,6 +10,7 @@ from mario_agent.presets import resolve
 from mario_agent.routes import load_routes, trails_of
 from wrappers import game, make_vec, view
 from wrappers.actions import ACTION_SETS
+from wrappers.danger import closeness
 from wrappers.engines import palette
 from wrappers.engines.rom import read_rom
 from wrappers.env import PIXELS_PER_REWARD
@@ -37,7 +38,7 @@ def follow_route(envs, buttons):
     return np.array([envs.play(np.array([0]), step.copy()) for step in frames])[..., 0].T
 
 
-@pytest.mark.parametrize("view", ["follow", "full"])
+@pytest.mark.parametrize("view", ["steady", "follow", "full"])
 def test_it_is_a_gymnasium_vector_environment_of_stacked_frames(view):
     envs = make_vec("1-1", 3, view=view)
     assert isinstance(envs, gymnasium.vector.VectorEnv)
@@ -83,6 +84,39 @@ def test_with_the_default_settings_waiting_to_be_stuck_costs_what_dying_does():
         assert discounted == pytest.approx(-settings.end_reward, abs=0.01)
 
 
+def test_running_into_a_goomba_costs_extra_in_the_last_steps_alone():
+    plain, wary = (make_vec("1-1", 1, near_miss_cost=cost, **QUIET) for cost in (0, 0.5))
+    plain.reset(seed=0), wary.reset(seed=0)
+    costs, dead = [], False
+    while not dead:
+        _, reward, dead, *_ = plain.step([RUN])
+        costs.append((reward - wary.step([RUN])[1])[0])
+    assert not any(costs[:-3])
+    assert 0 < max(costs) <= 0.5
+
+
+@pytest.mark.parametrize(
+    ("kind", "state", "gap", "expected"),
+    [
+        (game.GOOMBA, 0, 0, 1),
+        (game.GOOMBA, 0, 3, 0.75),
+        (game.GOOMBA, 0, 12, 0),
+        (game.GOOMBA, game.LAST_STOMPED, 0, 0),
+        (game.HAMMER_BROTHER, game.FIRST_STOMPED, 6, 0.5),
+        (game.BOWSER, 0, 6, 0.5),
+        (game.BOWSER, game.DEFEATED, 6, 0),
+        (game.FIRST_LIFT, 0, 0, 0),
+    ],
+)
+def test_only_what_can_kill_is_close(kind, state, gap, expected):
+    ram = np.zeros((1, 2048), np.uint8)
+    ram[0, [game.PLAYER_STATE, game.Y_PAGE, game.ENEMY_ALIVE]] = game.IN_CONTROL, 1, 1
+    ram[0, [game.ENEMY_KIND, game.ENEMY_STATE]] = kind, state
+    for box in ((60 + gap, 100, 80, 112), (20, 100, 50 - gap, 112), (50, 70, 60, 100 - gap)):
+        ram[0, game.PLAYER_BOX : game.ENEMY_BOX + 4] = 50, 100, 60, 112, *box
+        assert closeness(ram)[0] == expected
+
+
 def test_standing_still_is_stuck_after_exactly_its_patience():
     assert first_episode(make_vec("1-1", 1, patience=50), lambda _: STAND)[0] == 51
 
@@ -111,6 +145,15 @@ def test_good_play_is_never_stuck_and_is_paid_for_its_ground_alone(stage):
     assert rewards.sum() == pytest.approx(envs.progress.distance[0] / PIXELS_PER_REWARD + 1, abs=0.01)
     length = game.area_length(envs.engine.ram[0], read_rom(None)[0])
     assert abs(length - envs.progress.x[0]) < 32
+
+
+@pytest.mark.parametrize("stage", [Stage(4, 4), Stage(7, 4), Stage(8, 4)], ids=str)
+def test_a_mazes_trail_goes_all_the_way_to_the_axe(stage):
+    """The last jump, over Bowser, has no landing."""
+    trails = trails_of({stage: ROUTES[stage]}, None)
+    envs = make_vec(str(stage), 1, trails=trails, **QUIET)
+    follow_route(envs, ROUTES[stage].buttons)
+    assert abs(trails[stage].points["x"][-1] - envs.progress.x[0]) <= 16
 
 
 def test_a_mazes_wrong_corridor_earns_nothing_and_ends_the_episode():

@@ -1,5 +1,8 @@
 """Each algorithm really learns, through the commands that people use."""
 
+import re
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 import pytest
@@ -13,7 +16,7 @@ from mario_agent.presets import resolve
 
 
 @pytest.mark.parametrize(
-    "flags", [["--algo", "dqn"], ["--algo", "ddqn"], ["--priority", 0.6], ["--algo", "ppo"]], ids=str
+    "flags", [["--algo", "dqn"], ["--algo", "ddqn"], ["--priority", 0.6, "--dueling"], ["--algo", "ppo"]], ids=str
 )
 def test_it_learns_to_balance_a_pole(cli, flags):
     trained = cli(
@@ -155,6 +158,18 @@ def test_flags_beat_the_file_which_beats_the_preset():
     assert resolve({}, "cartpole").batch_size == 32
     assert resolve({"batch_size": 7}, "cartpole").batch_size == 7
     assert resolve({"algo": "ppo"}).rollout != resolve({}).rollout
+
+
+def test_a_flag_turns_off_what_a_config_file_turned_on(cli):
+    Path("mine.toml").write_text("dueling = true")
+    cli("train", "--env", "CartPole-v1", "--config", "mine.toml", "--no-dueling", "--steps", 1, "--out", "run")
+    assert mario_agent.load("run").network.kind == "q"
+
+
+def test_checks_that_are_far_apart_play_more_episodes(cli):
+    flags = ["--env", "CartPole-v1", "--check-every", 64, "--check-episodes", 2, "--steps", 3000, "--no-report"]
+    played = [int(count) for count in re.findall(r"of (\d+) cleared", cli("train", *flags).out)]
+    assert (played[0], max(played)) == (2, 4)
 
 
 def test_a_preset_follows_the_cores_and_the_device(monkeypatch):

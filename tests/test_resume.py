@@ -199,9 +199,9 @@ def test_the_best_weights_survive_a_collapse(cli, monkeypatch):
     )
     best, check = Path("run/best.safetensors").read_bytes(), Checker.check
 
-    def collapsed(self):
+    def collapsed(self, steps):
         self._trainer.learner.average.head.weight.data.zero_()
-        return check(self)
+        return check(self, steps)
 
     monkeypatch.setattr(Checker, "check", collapsed)
     assert ": 0 of 16 cleared" in cli("train", "--resume", "run", "--steps", 2000).out
@@ -238,9 +238,6 @@ def test_a_run_of_format_1_still_opens(cli):
     assert "from step 16" in resumed.out
     assert "damaged" not in resumed.out
     settings = runs.read_settings(Path("run"))
-    assert (settings.distance_reward, settings.waiting_cost, settings.averaging) == (
-        1,
-        0,
-        0,
-    )  # what it was trained with
+    trained_with = {"distance_reward": 1, "waiting_cost": 0, "near_miss_cost": 0, "averaging": 0, "view": "follow"}
+    assert settings.model_dump(include=set(trained_with)) == trained_with
     cli("report", "run")

@@ -13,6 +13,7 @@ from gymnasium.vector.utils import batch_space
 
 from wrappers import game
 from wrappers.actions import ACTION_SETS
+from wrappers.danger import closeness
 from wrappers.engines import make_engine
 from wrappers.errors import InputError, choose
 from wrappers.game import End, Stage
@@ -36,9 +37,10 @@ class MarioVectorEnv(VectorEnv):
 
     `sticky` and `max_idle_frames` are the noise. `patience` is the stuck rule's, None for no rule.
     `max_steps` truncates. `trails` maps stages to a way through. Every 40 pixels of progress earn
-    `distance_reward`, and a step without any pays `waiting_cost`. `end_reward` is added at the flag and taken
-    off at any other terminal end. `whole_game` plays on from 1-1 with three lives. Without `autoreset` a game
-    that ends stays as it is until `reset`. Without `autoreset` or `copy`, a step overwrites the last observations.
+    `distance_reward`, and a step without any pays `waiting_cost`. A step beside an enemy pays up to
+    `near_miss_cost`. `end_reward` is added at the flag and taken off at any other terminal end. `whole_game`
+    plays on from 1-1 with three lives. Without `autoreset` a game that ends stays as it is until `reset`.
+    Without `autoreset` or `copy`, a step overwrites the last observations.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.SAME_STEP}  # type: ignore[misc]
@@ -59,6 +61,7 @@ class MarioVectorEnv(VectorEnv):
         max_steps: int | None = None,
         distance_reward: float = 1.0,
         waiting_cost: float = 0.0,
+        near_miss_cost: float = 0.0,
         end_reward: float = 1.0,
         trails: Mapping[Stage, Trail] | None = None,
         whole_game: bool = False,
@@ -107,7 +110,7 @@ class MarioVectorEnv(VectorEnv):
         self._starts: dict[int, list[Snapshot]] = {}
         self._stage_numbers = np.array([stage.number for stage in self.stages])
         self._max_idle_frames, self._max_steps = max_idle_frames, max_steps
-        self._distance_reward, self._waiting_cost = distance_reward, waiting_cost
+        self._distance_reward, self._waiting_cost, self._near_miss_cost = distance_reward, waiting_cost, near_miss_cost
         self._end_rewards = END_REWARDS * end_reward
         self._whole_game, self._autoreset, self._copy = whole_game, autoreset, copy and autoreset
         self._threads = threads
@@ -187,6 +190,8 @@ class MarioVectorEnv(VectorEnv):
             elif not ends[index]:
                 ends[index] = End.STUCK if lost[index] else End.LIMIT
         rewards = self._distance_reward * gained.astype(np.float32) / PIXELS_PER_REWARD - self._waiting_cost * waited
+        if self._near_miss_cost:
+            rewards -= self._near_miss_cost * closeness(ram)
         return rewards + self._end_rewards[ends], ends
 
     def snapshot(self, games: int | slice = slice(None)) -> Snapshot:

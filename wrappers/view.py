@@ -27,31 +27,53 @@ def _contrast_shades() -> np.ndarray:
     return np.where(is_backdrop, np.uint8(0), shade)
 
 
+_x_position, _y_position = njit(game.x_position), njit(game.y_position)
 _SHADES = _contrast_shades()
 _GRAYS = np.resize(cv2.cvtColor(COLORS[None], cv2.COLOR_RGB2GRAY), 256)
 
 
 @njit(cache=True, nogil=True)
-def _cut_windows(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray, shades: np.ndarray) -> np.ndarray:
+def _cut_windows(
+    pictures: np.ndarray, ram: np.ndarray, games: np.ndarray, shades: np.ndarray, on_grid: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The windows, and where each lies in the world, in a frame's pixels and modulo 256."""
     windows = np.zeros((len(games), SIZE, SIZE * COLUMNS_PER_PIXEL), np.uint8)
+    cameras = np.zeros((len(games), 2), np.uint8)
     for slot, index in enumerate(games):
-        left = int(np.int64(ram[index, game.SCREEN_X]) - BEHIND)
-        y = (np.int64(ram[index, game.Y_PAGE]) - 1) * 256 + np.int64(ram[index, game.Y_PIXEL])
+        world_x, y = _x_position(ram[index]), _y_position(ram[index])
+        cameras[slot, 0], cameras[slot, 1] = world_x // COLUMNS_PER_PIXEL % 256, y // ROWS_PER_PIXEL % 256
+        left, top = int(np.int64(ram[index, game.SCREEN_X]) - BEHIND), y - ABOVE
+        if on_grid:
+            left, top = left - world_x % COLUMNS_PER_PIXEL, top - y % ROWS_PER_PIXEL
         shade = shades[pictures[index, 4, 4] & 63]  # the score bar's corner always shows the backdrop
         for row in range(SIZE):
-            line = y - ABOVE + row * ROWS_PER_PIXEL
+            line = top + row * ROWS_PER_PIXEL
             if SCORE_BAR <= line < HEIGHT:
                 source, target = pictures[index, line], windows[slot, row]
                 for x in range(max(left, 0), min(left + len(target), WIDTH)):
                     target[uint64(x - left)] = shade[source[uint64(x)] & 63]
-    return windows
+    return windows, cameras
+
+
+def _narrow(windows: np.ndarray) -> np.ndarray:
+    rows = windows.reshape(len(windows) * SIZE, -1)
+    return cv2.resize(rows, (SIZE, len(rows)), interpolation=cv2.INTER_LINEAR).reshape(-1, SIZE, SIZE)
 
 
 def follow(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> np.ndarray:
     """A window that moves with Mario. The backdrop, the score bar and all beyond the screen are 0."""
-    windows = _cut_windows(pictures, ram, games, _SHADES)
-    rows = windows.reshape(len(games) * SIZE, -1)
-    return cv2.resize(rows, (SIZE, len(rows)), interpolation=cv2.INTER_LINEAR).reshape(-1, SIZE, SIZE)
+    return _narrow(_cut_windows(pictures, ram, games, _SHADES, False)[0])
+
+
+def steady(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> np.ndarray:
+    """As `follow`, but it moves by whole pixels of the frame, and the first two pixels say where it is.
+
+    So a stack's frames can be laid exactly over each other, as a network does before it looks at them.
+    """
+    windows, cameras = _cut_windows(pictures, ram, games, _SHADES, True)
+    frames = _narrow(windows)
+    frames[:, 0, :2] = cameras
+    return frames
 
 
 def _coverage(length: int) -> tuple[np.ndarray, np.ndarray]:
@@ -89,4 +111,4 @@ def full(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> np.ndarray
     return np.stack([_shrink(cv2.LUT(pictures[index], _GRAYS), *_COVERAGE) for index in games])
 
 
-VIEWS: dict[str, View] = {"follow": follow, "full": full}
+VIEWS: dict[str, View] = {"steady": steady, "follow": follow, "full": full}

@@ -11,6 +11,7 @@ from torch.nn import functional
 from mario_agent.config import Settings
 from mario_agent.learning import stem
 from mario_agent.learning.graphs import Function, graphed
+from mario_agent.learning.steadying import steadied
 
 Head = Literal["q", "dueling", "policy"]
 
@@ -51,6 +52,7 @@ class Network(nn.Module):
         self.observation_shape, self.actions = observation_shape, actions
         self.kind: Head = "policy" if settings.algo == "ppo" else "dueling" if settings.dueling else "q"
         self.low_precision = False
+        self._steadies = settings.view == "steady" and not settings.env
         self._recorded: Function | None = None
 
         self.convolutions = nn.Sequential()
@@ -91,6 +93,8 @@ class Network(nn.Module):
 
     def forward(self, observations: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
         """Scores of shape (batch, actions), and the state's value, (batch,)."""
+        if self._steadies:
+            observations = steadied(observations)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False):
             x = self.convolutions(observations)
             x = self.features(x.movedim(1, -1).flatten(1))

@@ -41,11 +41,13 @@ class Checker:
         with suppress(DamagedError):  # missing or cut off: the next check replaces it
             self.best = load_tree(best, "weights", arrays=False)["notes"].get("check")
 
-    def check(self) -> tuple[dict[str, Any] | None, bool]:
+    def check(self, steps_since_last: int) -> tuple[dict[str, Any] | None, bool]:
         """The figures, None if interrupted, and whether the target is met."""
         settings, stages = self._trainer.settings, len(self._trainer.collector.envs.stages)
         target = None if settings.solved_streak else settings.target_clear_rate
-        check, confirmed = self._play(settings.check_episodes, 0), False
+        # Rarer checks can afford more episodes, and then luck has less say in which weights are the best.
+        episodes = settings.check_episodes * max(steps_since_last // (2 * settings.check_every), 1)
+        check, confirmed = self._play(episodes, 0), False
         if check and check["clear_rate"] >= (1 if target is None else target) - NEAR:
             check = self._play(max(math.ceil(CONFIRMING_EPISODES / stages), LEAST_CONFIRMING), 1)
             confirmed = bool(check and target is not None and check["clear_rate"] >= target)

@@ -25,7 +25,8 @@ def make_training_envs(
     settings: Settings, routes: Routes, threads: int, rom: Path | None
 ) -> tuple[Envs, Curriculum | None]:
     quiet: dict[str, Any] = {} if settings.noise else {"sticky": 0, "max_idle_frames": 0}
-    options = settings.model_dump(include={"engine", "patience", "distance_reward", "waiting_cost", "end_reward"})
+    rewards = {"distance_reward", "waiting_cost", "near_miss_cost", "end_reward"}
+    options = settings.model_dump(include={"engine", "patience", *rewards})
     make = partial(make_envs, settings, trails=trails_of(routes, rom), rom=rom, copy=False, **options, **quiet)
     envs = make(num_envs=settings.num_envs, threads=threads)
     if not isinstance(envs, MarioVectorEnv):

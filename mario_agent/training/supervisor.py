@@ -115,7 +115,7 @@ class Supervisor:
                 print(f"episode {self._trainer.clock.episodes:,}: reward {episode.reward:.2f}", flush=True)
 
     def _check(self) -> dict[str, float]:
-        check, confirmed = self.checker.check()
+        check, confirmed = self.checker.check(self._trainer.clock.steps - self._checked_at)
         if check is None:
             return {}
         self._checked_at = self._trainer.clock.steps
