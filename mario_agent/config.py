@@ -71,9 +71,9 @@ class Game(Options):
     waiting_cost: NonNegative = setting(0.05, "taken off for a step without progress")
     near_miss_cost: NonNegative = setting(0.3, "taken off for a step that all but touches an enemy; less further off")
     end_reward: NonNegative = setting(1.0, "added at the flag, and taken off at a death or when stuck")
-    route_starts: Share = setting(0.2, "share of episodes that begin on a route; they turn to retries as clears come")
+    route_starts: Share = setting(0.4, "share of episodes that begin on a route; they turn to retries as clears come")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
-    retry_starts: Share = setting(0.65, "share of episodes that begin shortly before a recent failure")
+    retry_starts: Share = setting(0.5, "share of episodes that begin shortly before a recent failure")
     reshuffle: Share = setting(0.0, "fast engine: share of episodes with the timing of a longer game")
     practice_steps: Count = setting(64, "length of an episode that begins in mid-stage")
 

@@ -15,7 +15,7 @@ from wrappers.game import Stage, parse_stages
 from wrappers.progress import Trail
 
 Routes = dict[Stage, Route]
-START_EVERY = 6  # steps along a route
+START_EVERY = 2  # steps along a route
 
 
 def find_routes(

@@ -7,10 +7,11 @@ import pytest
 from conftest import DATA
 
 from mario_agent.config import Settings
-from mario_agent.routes import load_routes
-from mario_agent.stepping import Stepper
+from mario_agent.routes import load_routes, trails_of
+from mario_agent.stepping import Episode, Stepper
 from mario_agent.training.collector import make_training_envs
 from mario_agent.training.curriculum import PLACE
+from mario_agent.training.route_starts import STRETCH, STRETCHES, RouteStarts
 from wrappers import game
 from wrappers.game import End, Stage
 from wrappers.progress import TRAIL_POINT, Progress, Trail, distance_in
@@ -104,7 +105,16 @@ def test_a_maze_may_shift_mario_back_beside_its_exit():
         ram[0, [game.X_PAGE, game.X_PIXEL]] = divmod(x, 256)
         return progress.update(ram, np.array([0]), np.array([0]))[1][0]
 
-    assert [lost_at(x) for x in (1260, 295, 400, 1500)] == [False, False, True, True]
+    assert [lost_at(x) for x in (1150, 1260, 295, 400, 1330, 1500)] == [False, False, False, True, True, True]
+
+
+def test_a_trail_leads_to_the_mouth_of_each_pipe():
+    """Also where the route went down on the frame that it landed."""
+    stage = Stage(8, 4)
+    points = trails_of({stage: ROUTES[stage]}, None)[stage].points
+    mouths = points["x"][:-1][abs(np.diff(points["x"])) > 2000]
+    assert mouths == pytest.approx([3648, 1068], abs=12)
+    assert abs(points["x"][points["x"] < 3000].max() - 2436) <= 12  # the pipe above the hidden block
 
 
 def test_weak_stages_get_more_practice():
@@ -119,7 +129,7 @@ def failing_at(places, **settings):
     stage = Stage(1, 1)
     envs, curriculum = make_training_envs(Settings(num_envs=1, **settings), {stage: ROUTES[stage]}, 1, None)
     envs.reset(seed=0)
-    route = {distance_in(start["progress"]): start for start in curriculum._on_route[0]}
+    route = {distance_in(start["progress"]): start for start in curriculum._route.starts[0]}
     state = curriculum.state()
     for distance in places:
         place = distance // PLACE
@@ -137,11 +147,34 @@ def test_a_place_that_fails_often_does_not_crowd_out_one_that_failed_once():
     assert (distances > 1000).mean() > 0.25
 
 
+def ending(end, distance):
+    return Episode("1-1", end, steps=1, reward=0, distance=distance, area=0, x=0, y=0, stages_cleared=0)
+
+
 def test_starts_on_the_route_gather_where_the_agent_fails():
-    start = failing_at([2000], retry_starts=0.001, route_starts=0.999)
-    distances = np.array([start() for _ in range(300)])
-    assert ((distances > 1900) & (distances < 2500)).mean() == pytest.approx(0.6, abs=0.1)  # a fifth of the stage
-    assert distances.min() < 300
+    stage = Stage(1, 1)
+    settings = Settings(num_envs=1, route_starts=1, retry_starts=0)
+    envs, curriculum = make_training_envs(settings, {stage: ROUTES[stage]}, 1, None)
+    envs.reset(seed=0)
+    curriculum.restore(curriculum.state() | {"ticks": 1})
+    for _ in range(50):
+        curriculum._route.observe(0, 0, ending(End.DEATH, 2000))
+        curriculum._route.observe(0, 2100, ending(End.FLAG, 3100))
+    distances = np.array([distance_in(envs.next_start(0)["progress"]) for _ in range(300)])
+    assert ((distances > 1800) & (distances < 2100)).mean() > 0.7  # a tenth of the stage
+    assert distances.min() < 1000 < 2500 < distances.max()
+
+
+def test_a_stretchs_risk_is_the_chance_of_failing_soon_after_it():
+    route = RouteStarts(1, {})
+    for _ in range(50):
+        route.observe(0, 0, ending(End.STUCK, 1000))
+        route.observe(0, 0, ending(End.FLAG, 2000))
+        route.observe(0, 3000, ending(End.LIMIT, 3600))  # cut off, so nothing is known of its last stretches
+        route.observe(0, 5000, ending(End.DEATH, 50_000))
+    expected = {500: 0, 950: 0.5, 1990: 0, 3100: 0, STRETCH * (STRETCHES - 1): 1}
+    assert {at: route.risk[0, at // STRETCH] for at in expected} == pytest.approx(expected, abs=0.03)
+    assert route.risk[0, 2500 // STRETCH] == route.risk[0, 3590 // STRETCH] == 0.5
 
 
 def test_a_death_in_a_stages_first_steps_is_practiced_too():
@@ -163,7 +196,8 @@ def test_retries_saved_in_turn_are_all_still_drawn():
     state = curriculum.state()
     state["retries"] = {name: rows[:, :24].copy() for name, rows in state["retries"].items()}
     state["retries"]["idle_frames"][0] = 100 + np.arange(24)
-    del state["arrays"]["need"]
+    for newer in ("need", "risk", "began_at"):
+        del state["arrays"][newer]
     for failures in (3, 500):
         curriculum.restore(state | {"arrays": state["arrays"] | {"failures": np.array([failures])}})
         assert {int(envs.next_start(0)["idle_frames"]) - 100 for _ in range(400)} == set(range(min(failures, 24)))

@@ -32,8 +32,10 @@ class Trail(NamedTuple):
 
 
 def make_trail(ram: np.ndarray, maze: bool) -> Trail:
-    """Points on the floors that a route stands on, from its RAM at each step. A jump takes its landing's floor."""
-    ram = np.concatenate([ram[game.has_footing(ram)], ram[-1:]])
+    """Points on the floors that a route stands on, from its RAM at each frame. A jump takes its landing's floor."""
+    # A route may drop into a pipe on the very frame that it lands there.
+    leaps = (abs(np.diff(game.x_position(ram))) > LEAP) | (np.diff(game.area(ram)) != 0)
+    ram = ram[np.append(game.has_footing(ram[:-1]) | leaps, True)]
     floors = game.y_position(ram)
     floors[-1] = floors[-2]  # the route ends in mid-air, and the way from its last footing must earn something too
     stops = zip(game.area(ram), game.x_position(ram), floors, ram[:, game.COINS], strict=True)
@@ -128,5 +130,6 @@ def _follow_trail(state: Any, ram: np.ndarray, trail: np.ndarray) -> tuple[int, 
     far = reached.area != state.area or abs(reached.x - state.x) > STRAYED
     # A maze may shift Mario back by whole screens just before its exit, and then he is far from the last point.
     shifted = near and (reached.area != state.area or abs(reached.x - state.x) > LOOK_AHEAD + OVERSHOT)
-    strayed = _has_footing(ram) and far and not shifted
+    overshot = state.x > reached.x and not near
+    strayed = _has_footing(ram) and (overshot or (far and not shifted))
     return reached.along - before, strayed or _took_wrong_turn(ram)

@@ -1,6 +1,5 @@
 """Chooses where training episodes begin, so that practice goes where the agent is weak."""
 
-from bisect import bisect_left
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,18 +7,16 @@ import numpy as np
 
 from mario_agent.config import Settings
 from mario_agent.stepping import Episode, Step
+from mario_agent.training.route_starts import RouteStarts
 from wrappers.engines.fast.engine import FastEngine
 from wrappers.env import MarioVectorEnv, Snapshot
 from wrappers.game import End
-from wrappers.progress import distance_in
 
 MARK_EVERY = 8  # steps between snapshots of a game
 MARKS = 5  # how many are kept
 RUN_UP = 16  # a retry begins at least this many steps before the failure
 PLACE, PLACES = 128, 48  # a stage remembers its latest failure in each stretch of so many pixels
 FADING, LEAST_NEED = 0.85, 1e-3  # what each visit leaves of a place's need for practice
-NEAR_FAILURE = 0.5  # share of the starts on a route that are where the agent fails
-ROUTE_AROUND = (-1, 8)  # those lie so many starts ahead of the retry, so some are already past the difficulty
 LEAST_WEIGHT = 0.15  # so that a mastered stage is not forgotten
 MEMORY = 0.05  # how much one episode moves a stage's clear rate
 
@@ -33,7 +30,8 @@ class Curriculum:
     """
 
     def __init__(self, envs: MarioVectorEnv, settings: Settings, on_route: Mapping[int, list[Snapshot]]) -> None:
-        self._envs, self._settings, self._on_route = envs, settings, on_route
+        self._envs, self._settings = envs, settings
+        self._route = RouteStarts(len(envs.stages), on_route)
         stages, now = len(envs.stages), envs.snapshot()
         now = now if settings.retry_starts else {}
         self._marks = {name: np.zeros((MARKS, *rows.shape), rows.dtype) for name, rows in now.items()}
@@ -42,6 +40,7 @@ class Curriculum:
         self._need = np.zeros((stages, PLACES))
         self._clear_rate = np.zeros(stages)
         self._practice = np.zeros(envs.num_envs, bool)
+        self._began_at = np.zeros(envs.num_envs, np.int64)  # a distance
         self._ticks = 0
         envs.next_start = self._next_start
 
@@ -55,7 +54,9 @@ class Curriculum:
                 whole.append(episode)
             if self._settings.retry_starts and episode.end not in (End.FLAG, End.LIMIT):
                 self._remember_failure(index, stage, episode.steps, step.info["distance"][index])
+            self._route.observe(stage, self._began_at[index], episode)
             self._practice[index] = self._envs.step_limit[index] > 0
+            self._began_at[index] = self._envs.progress.distance[index]
             self._maybe_reshuffle(index)
         self._ticks += 1
         if self._settings.retry_starts:
@@ -100,21 +101,13 @@ class Curriculum:
         self._need[stage, place] = max(FADING * self._need[stage, place], LEAST_NEED)
         return {name: rows[stage, place, ...] for name, rows in self._retries.items()}
 
-    def _route_start(self, stage: int) -> Snapshot:
-        """Near a failure, it shows the way on to an agent that has never found it, a few steps at a time."""
-        random, starts = self._envs.np_random, self._on_route[stage]
-        if not self._need[stage].any() or random.random() >= NEAR_FAILURE:
-            return starts[random.integers(len(starts))]
-        distance = distance_in(self._retry(stage)["progress"])
-        beside = bisect_left(starts, distance, key=lambda start: distance_in(start["progress"]))
-        return starts[np.clip(beside + random.integers(*ROUTE_AROUND), 0, len(starts) - 1)]
-
     def _next_start(self, index: int) -> Snapshot:
         settings = self._settings
         stage, kind = self._draw(LEAST_WEIGHT + 1 - self._clear_rate), self._envs.np_random.random()
         # As the agent finds its own way, the route gives place to retries.
-        if kind < settings.route_starts * (1 - self._clear_rate[stage]) and self._on_route.get(stage) and self._ticks:
-            start = self._route_start(stage)
+        on_route = self._route.starts.get(stage)
+        if kind < settings.route_starts * (1 - self._clear_rate[stage]) and on_route and self._ticks:
+            start = on_route[self._draw(self._route.weights(stage))]
         elif kind < settings.route_starts + settings.retry_starts and self._need[stage].any():
             start = self._retry(stage)
         else:
@@ -127,6 +120,7 @@ class Curriculum:
 
     def state(self) -> dict[str, Any]:
         arrays = {"need": self._need, "clear_rate": self._clear_rate, "practice": self._practice}
+        arrays |= {"risk": self._route.risk, "began_at": self._began_at}
         groups = {"marks": self._marks, "retries": self._retries, "arrays": arrays}
         return groups | {"marked_at": self._marked_at, "ticks": self._ticks}
 
@@ -135,6 +129,8 @@ class Curriculum:
             filled = np.minimum(state["arrays"]["failures"], PLACES // 2)
             state["arrays"]["need"] = np.arange(PLACES) < filled[:, None]
             state["retries"] = {name: np.concatenate([rows, rows], axis=1) for name, rows in state["retries"].items()}
+        # Older checkpoints know no risks, and learn them anew.
+        state["arrays"] = {"risk": self._route.risk, "began_at": self._began_at} | state["arrays"]
         for group in ("marks", "retries", "arrays"):
             for name, rows in self.state()[group].items():
                 rows[:] = state[group][name]
