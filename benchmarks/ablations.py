@@ -10,7 +10,7 @@ from common import command, table, train_and_test
 
 from mario_agent.hardware import available_cores
 
-STEPS, SEEDS = 64_000, (0, 1, 2)
+STEPS, SEEDS = 64_000, (0, 1)
 CHANGES = {
     "ddqn": [
         "",
