@@ -1,4 +1,4 @@
-"""What each ingredient is worth. Give any of: ddqn, ppo, cartpole."""
+"""What each ingredient is worth. Give any of: ddqn, ppo, water, cartpole."""
 
 import sys
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from common import command, table, train_and_test
 
 from mario_agent.hardware import available_cores
 
-STEPS, SEEDS = 64_000, (0, 1)
+SEEDS = (0, 1, 2, 3)
+SETUPS = {"ddqn": ("ddqn", "1-1", 64_000), "ppo": ("ppo", "1-1", 64_000), "water": ("ddqn", "2-2", 192_000)}
 CHANGES = {
     "ddqn": [
         "",
@@ -33,14 +34,17 @@ CHANGES = {
         "--waiting-cost 0",
     ],
     "ppo": [f"--gae-lambda {value}" for value in (0, 0.5, 0.9, 0.95, 1)],
+    "water": ["", "--near-miss-cost 0", "--view follow"],
 }
 
 
-def change(algo: str) -> Iterator[list[object]]:
-    """A fixed, short budget on 1-1, one core to a run, so that differences show before every run saturates."""
-    fixed = f"--algo {algo} --steps {STEPS} --horizon {STEPS} --check-every {STEPS} --cores 1 --no-report".split()
+def change(name: str) -> Iterator[list[object]]:
+    """A fixed, short budget, one core to a run, so that differences show before every run saturates."""
+    algo, stage, steps = SETUPS[name]
+    budget = f"--steps {steps} --horizon {steps} --check-every {steps}"
+    fixed = f"--algo {algo} --stage {stage} {budget} --cores 1 --no-report".split()
     with ThreadPoolExecutor(available_cores()) as pool:
-        for flags in CHANGES[algo]:
+        for flags in CHANGES[name]:
             jobs = [pool.submit(train_and_test, *fixed, *flags.split(), "--seed", seed) for seed in SEEDS]
             runs = [job.result() for job in jobs]
             rates = ", ".join(f"{run['tested']:.0%}" for run in runs)
