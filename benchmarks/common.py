@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from mario_agent.formats.metrics import read_metrics
 from mario_agent.hardware import available_cores
-from mario_agent.metrics import read_metrics
 
 ROOT = Path(__file__).parent.parent
 UNTUNED_STAGE = "5-1"

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from common import command
 
-from mario_agent.metrics import read_metrics
+from mario_agent.formats.metrics import read_metrics
 
 KILLS = 30
 FLAGS = ["--target-clear-rate", None, "--no-report", "--check-every", 10**6]

@@ -17,7 +17,7 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import SubprocVecEnv
 from stock import stock_stack
 
-from mario_agent.metrics import read_metrics
+from mario_agent.formats.metrics import read_metrics
 from mario_agent.viewing.charts import COLORS
 
 OURS = {

@@ -12,9 +12,9 @@ from statistics import fmean, median
 import torch
 from common import table, training_speed
 
-from mario_agent.learning.networks import Network
-from mario_agent.presets import resolve
-from mario_agent.training.ranks import Ranks
+from mario_agent.networks.network import Network
+from mario_agent.training.defaults import resolve
+from mario_agent.training.distributed import Ranks
 
 CASES = {"--algo ddqn": ({}, None), "--algo ppo": ({"algo": "ppo"}, None), "--preset all-stages": ({}, "all-stages")}
 STEPS = 30_000
@@ -43,7 +43,7 @@ def time_exchanges() -> None:
     for flags, (given, preset) in CASES.items():
         parameters = list(Network(resolve(given | {"device": "cpu"}, preset), (4, 84, 84), 6).parameters())
         costs[flags] = seconds(parameters), sum(each.nbytes for each in parameters)
-    if ranks.leads:
+    if ranks.rank == 0:
         print(json.dumps(costs))
     ranks.close()
 

@@ -15,7 +15,7 @@ from common import command, table, training_speed
 from engine import vector_speed
 
 import mario_agent
-from mario_agent.metrics import read_metrics
+from mario_agent.formats.metrics import read_metrics
 
 Rows = Iterator[tuple[str, str]]
 UNENDING = ["--stage", STAGE, "--target-clear-rate", None, "--no-report"]

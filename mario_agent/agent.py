@@ -1,84 +1,79 @@
-"""A trained network together with the preprocessing that it was trained with."""
+"""A trained network, together with the preprocessing that it was trained with."""
 
+import os
+from copy import copy
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
 
-from mario_agent.config import Architecture, Settings
-from mario_agent.hardware import choose_device
-from mario_agent.learning.networks import Network
-from mario_agent.storage import Tree, load_tree, reading, save_tree
-from wrappers.actions import ACTION_SETS
+from mario_agent.config import AgentSettings
+from mario_agent.networks.encoders import StateEncoder, UserEncoder
+from mario_agent.networks.network import Head, Network
+from mario_agent.parts import Parts
+from wrappers.actions import buttons_of
 from wrappers.engines import palette
-from wrappers.env import MarioVectorEnv
-from wrappers.stack import FrameStack
-from wrappers.tasks import TaskVectorEnv
-from wrappers.view import VIEWS
+from wrappers.errors import InputError
+from wrappers.observations import Observation, make_observer
 
-Envs = MarioVectorEnv | TaskVectorEnv
-# What a weights file records: enough to rebuild the network and what it sees.
-RECORDED = {"stage", "env", "algo", "view", "actions", "frame_skip", *Architecture.model_fields}
 _ONLY_GAME = np.array([0])
 
+if hasattr(os, "register_at_fork"):  # torch's threads do not survive a fork, and the child would wait for them for ever
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
-def make_envs(settings: Settings, num_envs: int, autoreset: bool = True, **options: Any) -> Envs:
-    """Games as an agent with these settings sees them. `options` go to Mario alone."""
-    if settings.env:
-        return TaskVectorEnv(settings.env, num_envs, autoreset)
-    seen = settings.model_dump(include={"stage", "view", "actions", "frame_skip"})
-    return MarioVectorEnv(num_envs=num_envs, autoreset=autoreset, **seen | options)
+
+def build_network(settings: AgentSettings, parts: Parts, shape: tuple[int, ...], actions: int, head: Head) -> Network:
+    settings.check_size(shape, actions)  # before any encoder is built
+    encoder: torch.nn.Module | None = None
+    if parts.encoder:
+        encoder = UserEncoder(parts.encoder, shape)
+    elif settings.reads_ram:
+        encoder = StateEncoder()
+    return Network(settings, shape, actions, head, encoder)
 
 
 class Agent:
     """Plays one game greedily: call `reset` at the start of an episode, then `act` every `frame_skip` frames."""
 
-    def __init__(self, network: Network, settings: Settings, notes: Tree | None = None) -> None:
-        self.network, self.settings = network, settings
+    def __init__(
+        self, network: Network, settings: AgentSettings, parts: Parts | None = None, notes: dict[str, Any] | None = None
+    ) -> None:
+        self.network, self.settings, self.parts = network, settings, parts or Parts()
         self.notes = notes or {}  # how long it trained, and how its check went
+        self.path: Path | None = None  # the file that it came from
+        self.result: dict[str, Any] = {}  # from `train`: what `train --json` prints
         self.frame_skip = settings.frame_skip
-        self.buttons = ACTION_SETS[settings.actions]
-        self.stack = FrameStack(1)
+        self.buttons = buttons_of(settings.actions)
         self.reset()
 
     def reset(self) -> None:
         self.action = 0
         self.scores = np.zeros(self.network.actions, np.float32)  # of the last decision
+        self._observer = make_observer(self.settings.view, 1, self.parts.transform)
         self._begun = False
 
-    def twin(self) -> Self:
-        """The same agent, for another game at the same time."""
-        return type(self)(self.network, self.settings, self.notes)
-
     def act(self, screen: np.ndarray, ram: np.ndarray) -> int:
-        """A controller byte, from nes-py's RGB screen. RAM only places the camera."""
-        view = VIEWS[self.settings.view]
-        return self.act_on_frame(view(palette.from_rgb(screen)[None], np.asarray(ram)[None], _ONLY_GAME)[0])
+        """A controller byte, from nes-py's RGB screen. For a pixel agent, RAM only places the camera."""
+        return self.act_on_picture(palette.from_rgb(screen), np.asarray(ram))
 
-    def act_on_frame(self, frame: np.ndarray) -> int:
-        """Likewise, from an 84x84 frame of its view."""
-        (self.stack.push if self._begun else self.stack.fill)(_ONLY_GAME, frame[None].copy())
+    def act_on_picture(self, picture: np.ndarray, ram: np.ndarray) -> int:
+        """Likewise, from an engine's picture."""
+        if self.settings.env:
+            raise InputError(f"This agent plays {self.settings.env}, not Mario. Use evaluate and play.")
+        self._observer.see(picture[None], ram[None], _ONLY_GAME, first=not self._begun)
         self._begun = True
-        self.scores = self.network.predict(self.stack.frames, np.array([self.action]))[0][0]
+        self.scores = self.network.predict(self.observation)[0][0]
         self.action = int(self.scores.argmax())
         return self.buttons[self.action]
 
-    def save(self, path: Path) -> None:
-        tree = {
-            "settings": self.settings.model_dump(include=RECORDED),
-            "observation_shape": self.network.observation_shape,
-            "actions": self.network.actions,
-            "network": dict(self.network.state_dict()),
-            "notes": self.notes,
-        }
-        save_tree(path, "weights", tree)
+    @property
+    def observation(self) -> Observation:
+        """What it has seen, as a batch of one."""
+        return self._observer.observation | {"previous_action": np.array([self.action])}
 
-    @classmethod
-    def load(cls, path: Path, device: str = "cpu") -> Self:
-        tree, place = load_tree(path, "weights"), choose_device(device)
-        with reading(path):
-            settings = Settings(**tree["settings"])
-            network = Network(settings, tuple(tree["observation_shape"]), tree["actions"])
-            network.load_state_dict({name: torch.from_numpy(array) for name, array in tree["network"].items()})
-            return cls(network.to(place).requires_grad_(False), settings, tree["notes"])
+    def twin(self) -> Self:
+        """The same network, for another game at the same time."""
+        twin = copy(self)
+        twin.reset()
+        return twin

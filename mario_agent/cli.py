@@ -3,17 +3,19 @@
 import argparse
 import gc
 import json
+import os
 import sys
 import typing
 from collections.abc import Sequence
+from contextlib import suppress
 from types import ModuleType
 from typing import Any, NoReturn
 
-from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from mario_agent.commands import evaluate, play, report, solve, train
-from mario_agent.config import Options, Settings
+from mario_agent.config import Settings
+from mario_agent.options import Options, flag
 from wrappers.errors import InputError, choose, suggestion
 
 COMMANDS = {"train": train, "play": play, "evaluate": evaluate, "solve": solve, "report": report}
@@ -22,11 +24,14 @@ DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message[0].upper()}{message[1:]}. See --help.")
+        raise InputError(f"{message[0].upper()}{message[1:]:.200}. See --help.")
 
 
-def flag(name: str) -> str:
-    return "--" + name.removeprefix("as_").replace("_", "-")  # pydantic has taken the name "json"
+def json_list(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise argparse.ArgumentTypeError("it is nested too deeply") from None
 
 
 def _argument(name: str, field: FieldInfo) -> tuple[str, dict[str, Any]]:
@@ -40,7 +45,7 @@ def _argument(name: str, field: FieldInfo) -> tuple[str, dict[str, Any]]:
     elif typing.get_origin(field.annotation) is typing.Literal:
         options["metavar"] = "|".join(typing.get_args(field.annotation))
     elif typing.get_origin(field.annotation) is tuple:
-        options |= {"type": json.loads, "metavar": "[...]"}
+        options |= {"type": json_list, "metavar": "[...]"}
     else:
         options["metavar"] = "N" if isinstance(field.default, int | float) or "int" in str(field.annotation) else "X"
     if field.default is not None and field.default is not False and not field.is_required():
@@ -60,21 +65,10 @@ def make_parser(name: str, command: ModuleType) -> Parser:
     group: type[Options]
     for group in command.GROUPS:
         section = parser.add_argument_group(group.__doc__)
-        for key, field in group.model_fields.items():
+        for key, field in group.own_fields().items():
             spelling, options = _argument(key, field)
             section.add_argument(spelling, **options)
     return parser
-
-
-def _explain(error: ValidationError, known: list[str]) -> str:
-    problem = error.errors()[0]
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "value_error":
-        return message
-    key = str(problem["loc"][0])
-    if problem["type"] == "extra_forbidden":
-        return f"There is no setting {key!r}.{suggestion(key, known)}"
-    return f"{flag(key)} cannot be {problem['input']!r}: {message[0].lower()}{message[1:]}."
 
 
 def _run(arguments: Sequence[str]) -> dict[str, Any]:
@@ -83,25 +77,39 @@ def _run(arguments: Sequence[str]) -> dict[str, Any]:
         print("\n".join(f"  {name:10}{command.__doc__}" for name, command in COMMANDS.items()))
         return {}
     command = choose("command", arguments[0], COMMANDS)
-    known = [key for group in command.GROUPS for key in group.model_fields]
     flags, unknown = make_parser(arguments[0], command).parse_known_args(arguments[1:])
     if unknown:
-        word = unknown[0].partition("=")[0]
-        raise InputError(f"{word} is not understood.{suggestion(word, map(flag, known))} See --help.")
+        word, known = (
+            unknown[0].partition("=")[0],
+            (flag(key) for group in command.GROUPS for key in group.model_fields),
+        )
+        raise InputError(f"{word} is not understood.{suggestion(word, known)} See --help.")
+    return command.run(vars(flags))
+
+
+def _complain(message: str) -> None:
+    with suppress(OSError):  # the terminal may be gone
+        print(message, file=sys.stderr)
+
+
+def _drop_unread_output() -> None:
+    """After `| head`, Python would complain at exit of what it could not write."""
     try:
-        return command.run(vars(flags))
-    except ValidationError as error:
-        raise InputError(_explain(error, known)) from None
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # importing torch makes a million objects, and none of them is garbage
     try:
         result = _run(sys.argv[1:] if arguments is None else arguments)
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+    except (KeyboardInterrupt, BrokenPipeError):
+        _complain("Interrupted.")
         return INTERRUPTED
     except (InputError, ArithmeticError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        _complain(f"error: {error}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED
+    finally:
+        _drop_unread_output()
     return INTERRUPTED if result.get("interrupted") else DONE

@@ -4,16 +4,22 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 import torch
 
-from mario_agent.agent import Agent, make_envs
+from mario_agent.agent import Agent
+from mario_agent.environments import make_envs
+from mario_agent.policies import Policy
+from mario_agent.policies.networks import Greedy
 from mario_agent.stepping import Episode, Purpose, Stepper, seed_for
-from wrappers.env import MarioVectorEnv
-from wrappers.game import End, parse_stages
+from wrappers.game.ends import End
+from wrappers.game.stages import parse_stages
+from wrappers.interface import Envs
+from wrappers.threads import result_of
 
 BATCH = 50  # episodes played side by side. It is fixed, so that results do not depend on the cores.
 Z_95 = 1.959964
@@ -43,14 +49,24 @@ def summarize(episodes: Sequence[Episode]) -> dict[str, Any]:
         "episodes": len(episodes),
         "clears": clears,
         "clear_rate": clears / len(episodes),
-        "interval": wilson_interval(clears, len(episodes)),
+        "interval": list(wilson_interval(clears, len(episodes))),
         "distance": fmean(episode.distance for episode in episodes),
         "reward": fmean(episode.reward for episode in episodes),
         "ends": dict(Counter(End(episode.end).name.lower() for episode in episodes)),
     }
 
 
-def evaluate(
+def summarize_games(games: Sequence[Episode]) -> dict[str, Any]:
+    cleared = [game.facts["stages_cleared"] for game in games]
+    return {
+        "games": len(games),
+        "finished": count_clears(games),
+        "mean_stages": fmean(cleared),
+        "stages_cleared": cleared,
+    }
+
+
+def play_episodes(
     agent: Agent,
     episodes: int = 100,
     stage: str | None = None,
@@ -67,45 +83,42 @@ def evaluate(
     If `stop` cuts it short, the result is empty.
     """
     stage = stage or agent.settings.stage
-    stages = 1 if agent.settings.env else len(parse_stages(stage))
-    plan = np.repeat(np.arange(stages), episodes)
-    stopping = False
-    firsts = range(0, len(plan), batch)
+    plan = np.repeat(np.arange(1 if agent.settings.env else len(parse_stages(stage))), episodes)
+    firsts, stopping = range(0, len(plan), batch), False
     # A GPU is fed by one thread. Cores that have no batch of their own help with the emulation.
     players = min(cores, len(firsts)) if agent.network.device.type == "cpu" else 1
-    options = {"patience": None, "threads": cores // players, **options}
+    options = {"stage": stage, "patience": None, "threads": cores // players, **options}
 
     def play_batch(first: int) -> list[Episode]:
-        todo = plan[first : first + batch]
-        envs = make_envs(agent.settings, len(todo), autoreset=False, stage=stage, **options)
-        if isinstance(envs, MarioVectorEnv):
-            envs.next_start = lambda index: envs.stage_start(index, int(todo[index]))
-
-        def greedy(observations: np.ndarray, previous: np.ndarray) -> dict[str, np.ndarray]:
-            actions, games = np.zeros_like(previous), slice(None) if envs.playing.all() else envs.playing
-            actions[games] = agent.network.predict(observations[games], previous[games])[0].argmax(axis=1)
-            return {"action": actions}
-
-        results: dict[int, Episode] = {}
-        pressed: list[Any] = []
-        observations, _ = envs.reset(seed=seed_for(purpose, *seed, first))
-        for step in Stepper(envs, observations).play(greedy):
-            pressed.append(step.info.get("buttons"))
-            results |= step.ended
-            if stopping or stop():
-                break
-        if isinstance(envs, MarioVectorEnv):
-            frames = np.stack(pressed, axis=1)
-            for index, episode in results.items():
-                episode.buttons = bytes(int(envs.idle_frames[index])) + frames[index, : episode.steps].tobytes()
-        envs.close()
-        return [results[index] for index in sorted(results)]
+        stages = plan[first : first + batch]
+        with closing(make_envs(agent.settings, agent.parts, len(stages), autoreset=False, **options)) as envs:
+            envs.reset(seed=seed_for(purpose, *seed, first), options={"stage": stages})
+            return _play_out(envs, Greedy(agent.network, envs), lambda: stopping or stop())
 
     torch_threads = torch.get_num_threads()
-    with ThreadPoolExecutor(players, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-        try:
-            played = [episode for part in pool.map(play_batch, firsts) for episode in part]
-        finally:
-            stopping = True  # on Ctrl-C, so that the other threads end too
-    torch.set_num_threads(torch_threads)
+    pool = ThreadPoolExecutor(players, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        jobs = [pool.submit(play_batch, first) for first in firsts]
+        played = [episode for job in jobs for episode in result_of(job)]
+    finally:
+        stopping = True  # on Ctrl-C, so that the other threads end too
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(torch_threads)
     return [] if stop() else played
+
+
+def _play_out(envs: Envs, policy: Policy, stop: Callable[[], bool]) -> list[Episode]:
+    """One episode of each game, with its buttons where the games report them."""
+    episodes: dict[int, Episode] = {}
+    pressed = []
+    for step in Stepper(envs).play(policy):
+        if "buttons" in step.info:
+            pressed.append(step.info["buttons"])
+        episodes |= step.ended
+        if stop():
+            break
+    if pressed:
+        frames = np.stack(pressed, axis=1)
+        for index, episode in episodes.items():
+            episode.buttons = bytes(episode.facts["idle_frames"]) + frames[index, : episode.steps].tobytes()
+    return [episodes[index] for index in sorted(episodes)]

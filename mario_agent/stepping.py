@@ -1,16 +1,15 @@
-"""The one loop in which a policy meets its games, for training and for evaluation alike."""
+"""The one loop in which a policy meets its games: in training, in evaluation and in the window."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mario_agent.agent import Envs
-
-# From observations and previous actions to an "action" for each game, and whatever else is worth keeping.
-Policy = Callable[[np.ndarray, np.ndarray], dict[str, np.ndarray]]
+from mario_agent.policies import Decision, Policy
+from wrappers.interface import Envs
+from wrappers.observations import Observation
 
 
 class Purpose(IntEnum):
@@ -27,45 +26,51 @@ def seed_for(purpose: Purpose, *numbers: int) -> int:
 @dataclass
 class Episode:
     stage: str
-    end: int  # a wrappers.game.End
+    end: int  # a wrappers.game.ends.End
     steps: int
     reward: float
-    distance: int
-    area: int  # where it ended
-    x: int
-    y: int
-    stages_cleared: int  # in a whole game
+    facts: dict[str, Any] = field(default_factory=dict)  # its entries in `info` at its last step
     buttons: bytes = b""  # one for each frame, if they were recorded
+
+    @property
+    def distance(self) -> int:
+        return self.facts.get("distance", 0)
 
 
 class Step(NamedTuple):
-    observations: np.ndarray  # after the step
-    transition: dict[str, np.ndarray]
+    decision: Decision
+    # What `envs.step` returned.
+    observation: Observation
+    reward: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
     info: dict[str, Any]
     ended: dict[int, Episode]  # by game
 
 
 class Stepper:
-    def __init__(self, envs: Envs, observations: np.ndarray) -> None:
-        self.envs, self.observations = envs, observations
+    def __init__(self, envs: Envs) -> None:
+        """`envs` have been reset."""
+        self.envs = envs
         self.totals = np.zeros((2, envs.num_envs))  # steps and reward of the episodes under way
 
     def play(self, policy: Policy) -> Iterator[Step]:
         """Steps, for as long as any game is being played."""
-        envs = self.envs
-        while envs.playing.any():
-            previous = envs.previous_action.copy()
-            decision = policy(self.observations, previous)
-            self.observations, reward, terminated, truncated, info = envs.step(decision["action"])
+        observation = self.envs.observe()
+        while self.envs.playing.any():
+            decision = policy(observation)
+            observation, reward, terminated, truncated, info = self.envs.step(decision["action"])
             self.totals[0] += 1
             self.totals[1] += reward
             ended = {int(index): self._finish(index, info) for index in info["end"].nonzero()[0]}
-            outcome = {"reward": reward, "terminated": terminated, "done": terminated | truncated}
-            yield Step(self.observations, {"previous_action": previous, **decision, **outcome}, info, ended)
+            yield Step(decision, observation, reward, terminated, truncated, info, ended)
 
     def _finish(self, index: int, info: dict[str, Any]) -> Episode:
         steps, reward = self.totals[:, index]
         self.totals[:, index] = 0
-        facts = {key: int(info[key][index]) for key in ("end", "distance", "area", "x", "y", "stages_cleared")}
-        stage = str(self.envs.stages[info["stage"][index]])
-        return Episode(stage, steps=int(steps), reward=float(reward), **facts)  # type: ignore[arg-type]
+        facts = {name: values.item(index) for name, values in info.items() if _is_fact(values)}
+        return Episode(str(self.envs.stages[facts["stage"]]), facts["end"], int(steps), float(reward), facts)
+
+
+def _is_fact(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.ndim == 1 and not values.dtype.hasobject

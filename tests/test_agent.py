@@ -5,17 +5,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mario_agent.search import replay
 
 import mario_agent
-from mario_agent import runs
 from mario_agent.agent import Agent, make_envs
 from mario_agent.evaluation import by_stage, count_clears, evaluate
-from mario_agent.learning.networks import Network
-from mario_agent.presets import resolve
-from mario_agent.search import replay
+from mario_agent.formats import runs
+from mario_agent.networks.network import Network
 from mario_agent.stepping import Purpose, seed_for
+from mario_agent.training.defaults import resolve
 from wrappers.engines import make_engine
-from wrappers.game import End, Stage
+from wrappers.game.ends import End
+from wrappers.game.stages import Stage
 
 
 def test_the_shipped_agent_wins_on_nes_py(cli):
@@ -70,7 +71,7 @@ def test_test_episodes_differ_repeat_and_can_be_replayed():
     assert len({episode.buttons for episode in episodes}) == 8
     assert episodes == evaluate(agent, 8, "1-1", batch=4, cores=2)
     for episode in episodes:
-        ends = list(replay(make_engine("fast", 1), Stage(1, 1), episode.buttons))
+        ends = list(replay(make_engine("fast", 1, load_cartridge()), Stage(1, 1), episode.buttons))
         assert ends[-1] == (End.DEATH if episode.end == End.TIME else episode.end)  # to an engine they are one
 
 

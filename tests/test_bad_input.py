@@ -11,7 +11,8 @@ import torch
 from conftest import ROOT, TINY
 
 from mario_agent import cli as command_line
-from mario_agent import hardware, runs, storage
+from mario_agent import hardware
+from mario_agent.formats import runs, storage
 
 
 def refused(cli, *arguments):

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
-
+from mario_agent.algorithms.feed import Feed, MirroredFeed
 from mario_agent.learning import learner
-from mario_agent.learning.feed import Feed, MirroredFeed
-from mario_agent.learning.replay import Replay
-from mario_agent.presets import resolve
-from mario_agent.training.ranks import Ranks
+
+from mario_agent.replay import Replay
+from mario_agent.training.defaults import resolve
+from mario_agent.training.distributed import Ranks
 from mario_agent.training.trainer import Trainer
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -39,7 +39,7 @@ def test_a_recorded_graph_learns_what_ordinary_calls_do(monkeypatch, given):
         for _ in range(10):
             trainer.run_round()
         trainer.close()
-        return torch.cat([weights.flatten() for weights in trainer.learner.parameters])
+        return torch.cat([weights.flatten() for weights in trainer.algorithm.parameters])
 
     recorded = trained()
     monkeypatch.setattr(learner, "graphed", lambda function, device: function)

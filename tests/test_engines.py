@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from conftest import DATA, random_actions
 
-from mario_agent.routes import load_routes
-from wrappers import game, make_vec
+from mario_agent.formats.routes import load_routes
+from wrappers import make_vec
 from wrappers.actions import ACTION_SETS, RIGHT, B
 from wrappers.engines import make_engine, palette
-from wrappers.engines.rom import packaged_rom
-from wrappers.game import ALL_STAGES, End, Stage, parse_stages
+from wrappers.game import memory
+from wrappers.game.cartridges import load_cartridge, packaged_rom
+from wrappers.game.ends import End
+from wrappers.game.stages import ALL_STAGES, Stage, parse_stages
 
 ROUTES = load_routes(DATA / "routes.json")
 BUTTONS = np.array(ACTION_SETS["run"], np.uint8)
@@ -17,7 +19,8 @@ BUTTONS = np.array(ACTION_SETS["run"], np.uint8)
 
 class Twins:
     def __init__(self, stage, whole_game=False):
-        self.engines = [make_engine(name, 1, stage.lost_levels, whole_game=whole_game) for name in ("fast", "nes-py")]
+        cartridge = load_cartridge(None, stage.lost_levels)
+        self.engines = [make_engine(name, 1, cartridge, whole_game) for name in ("fast", "nes-py")]
         self.ram = self.engines[0].ram[0]
         for engine in self.engines:
             engine.boot(0, stage)
@@ -45,7 +48,7 @@ class Twins:
 @pytest.mark.parametrize("stage", [*ALL_STAGES, *parse_stages("L1-1,L2-2,L3-2,L4-4")], ids=str)
 def test_random_play_matches(stage):
     twins, random = Twins(stage), np.random.default_rng(stage.number)
-    assert game.stage_number(twins.ram) == stage.number
+    assert memory.stage_number(twins.ram) == stage.number
     for buttons in BUTTONS[random_actions(random, 60)].repeat(8).reshape(-1, 4):
         if twins.step(buttons):
             twins.restart()
@@ -57,7 +60,7 @@ def test_every_route_matches_through_its_pipes_to_its_flag(stage):
     ends, areas = [], set()
     for first in range(0, len(buttons), 4):
         ends.append(twins.step(buttons[first : first + 4]))
-        areas.add(int(game.area(twins.ram)))
+        areas.add(int(memory.area(twins.ram)))
     assert ends[-1] == End.FLAG
     assert not any(ends[:-1])
     assert len(areas) > 1 or str(stage) not in ("1-2", "2-2", "4-2", "7-2", "8-4")
@@ -67,7 +70,7 @@ def test_an_episode_as_long_as_the_clock_matches():
     twins, steps = Twins(Stage(1, 1)), 0
     while not twins.step([0] * 4):
         steps += 1
-    assert game.out_of_time(twins.ram)
+    assert memory.out_of_time(twins.ram)
     assert steps > 1900
 
 
@@ -75,11 +78,11 @@ def test_a_whole_game_matches_through_a_flag_and_three_deaths():
     twins, route = Twins(Stage(1, 1), whole_game=True), ROUTES[Stage(1, 1)].buttons
     for first in range(0, len(route), 4):
         assert not twins.step(route[first : first + 4])
-    assert game.stage_number(twins.ram) == 1
+    assert memory.stage_number(twins.ram) == 1
     while not (end := twins.step([RIGHT | B] * 4)):
         pass
     assert end == End.DEATH
-    assert twins.ram[game.LIVES] == game.GAME_OVER
+    assert twins.ram[memory.LIVES] == memory.GAME_OVER
 
 
 def test_the_whole_game_stops_at_the_end_of_8_4():
@@ -124,13 +127,13 @@ def test_the_fast_engine_needs_only_the_rom(spawn, tmp_path):
 
 
 def test_reshuffling_moves_the_end_of_the_frame_and_harms_nothing():
-    engine, random = make_engine("fast", 16), np.random.default_rng(0)
+    engine, random = make_engine("fast", 16, load_cartridge()), np.random.default_rng(0)
     for console in range(16):
         engine.boot(console, Stage(1, 1))
         engine.reshuffle(console, random)
     ends = np.zeros(16, np.int8)
     engine.advance(np.arange(16), np.full((16, 60), RIGHT, np.uint8), ends)
     assert not ends.any()
-    assert np.ptp(game.x_position(engine.ram)) <= 2  # at most a frame apart
-    assert game.x_position(engine.ram).min() > 80
+    assert np.ptp(memory.x_position(engine.ram)) <= 2  # at most a frame apart
+    assert memory.x_position(engine.ram).min() > 80
     assert np.ptp(engine._consoles["line"]) > 150

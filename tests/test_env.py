@@ -5,18 +5,21 @@ import pytest
 from conftest import DATA, random_actions
 from hypothesis import given
 from hypothesis import strategies as st
-
-from mario_agent.presets import resolve
-from mario_agent.routes import load_routes, trails_of
-from wrappers import game, make_vec, view
-from wrappers.actions import ACTION_SETS
-from wrappers.danger import closeness
-from wrappers.engines import palette
-from wrappers.engines.rom import read_rom
 from wrappers.env import PIXELS_PER_REWARD
+
+from mario_agent.formats.routes import load_routes
+from mario_agent.training.defaults import resolve
+from wrappers import make_vec, view
+from wrappers.actions import ACTION_SETS
+from wrappers.engines import palette
 from wrappers.errors import InputError
-from wrappers.game import ALL_STAGES, End, Stage, parse_stages
+from wrappers.game import memory
+from wrappers.game.cartridges import read_rom
+from wrappers.game.danger import closeness
+from wrappers.game.ends import End
+from wrappers.game.stages import ALL_STAGES, Stage, parse_stages
 from wrappers.noise import StickyButtons
+from wrappers.practice.routes import trails_of
 
 ROUTES = load_routes(DATA / "routes.json")
 STAND, RUN, JUMP_RIGHT = 0, 2, 5
@@ -98,22 +101,22 @@ def test_running_into_a_goomba_costs_extra_in_the_last_steps_alone():
 @pytest.mark.parametrize(
     ("kind", "state", "gap", "expected"),
     [
-        (game.GOOMBA, 0, 0, 1),
-        (game.GOOMBA, 0, 3, 0.75),
-        (game.GOOMBA, 0, 12, 0),
-        (game.GOOMBA, game.LAST_STOMPED, 0, 0),
-        (game.HAMMER_BROTHER, game.FIRST_STOMPED, 6, 0.5),
-        (game.BOWSER, 0, 6, 0.5),
-        (game.BOWSER, game.DEFEATED, 6, 0),
-        (game.FIRST_LIFT, 0, 0, 0),
+        (memory.GOOMBA, 0, 0, 1),
+        (memory.GOOMBA, 0, 3, 0.75),
+        (memory.GOOMBA, 0, 12, 0),
+        (memory.GOOMBA, memory.LAST_STOMPED, 0, 0),
+        (memory.HAMMER_BROTHER, memory.FIRST_STOMPED, 6, 0.5),
+        (memory.BOWSER, 0, 6, 0.5),
+        (memory.BOWSER, memory.DEFEATED, 6, 0),
+        (memory.FIRST_LIFT, 0, 0, 0),
     ],
 )
 def test_only_what_can_kill_is_close(kind, state, gap, expected):
     ram = np.zeros((1, 2048), np.uint8)
-    ram[0, [game.PLAYER_STATE, game.Y_PAGE, game.ENEMY_ALIVE]] = game.IN_CONTROL, 1, 1
-    ram[0, [game.ENEMY_KIND, game.ENEMY_STATE]] = kind, state
+    ram[0, [memory.PLAYER_STATE, memory.Y_PAGE, memory.ENEMY_ALIVE]] = memory.IN_CONTROL, 1, 1
+    ram[0, [memory.ENEMY_KIND, memory.ENEMY_STATE]] = kind, state
     for box in ((60 + gap, 100, 80, 112), (20, 100, 50 - gap, 112), (50, 70, 60, 100 - gap)):
-        ram[0, game.PLAYER_BOX : game.ENEMY_BOX + 4] = 50, 100, 60, 112, *box
+        ram[0, memory.PLAYER_BOX : memory.ENEMY_BOX + 4] = 50, 100, 60, 112, *box
         assert closeness(ram)[0] == expected
 
 
@@ -125,10 +128,10 @@ def test_water_and_lifts_earn_more_patience():
     assert first_episode(make_vec("2-2", 1, patience=20, **QUIET), lambda _: STAND)[0] > 40
     envs = make_vec("1-3", 1)
     envs.reset(seed=0)
-    ram, nothing = envs.engine.ram, np.zeros(1, np.int32)
+    ram, nothing = envs.simulator.engine.ram, np.zeros(1, np.int32)
     for step in np.frombuffer(ROUTES[Stage(1, 3)].buttons[:400], np.uint8).reshape(-1, 1, 4):
         envs.play(np.array([0]), step.copy())
-        if 0x25 in ram[0, game.ENEMY_KIND : game.ENEMY_KIND + 5]:
+        if 0x25 in ram[0, memory.ENEMY_KIND : memory.ENEMY_KIND + 5]:
             break
     assert sum(not envs.stuck.update(ram, nothing)[1][0] for _ in range(300)) > 190
 
@@ -142,9 +145,9 @@ def test_good_play_is_never_stuck_and_is_paid_for_its_ground_alone(stage):
     assert rewards.min() >= 0
     assert rewards[:-1].max() <= (6 if ROUTES[stage].maze else 1)  # no windfall at a pipe
     assert rewards[-30:-1].sum() > 1  # and no silence after one
-    assert rewards.sum() == pytest.approx(envs.progress.distance[0] / PIXELS_PER_REWARD + 1, abs=0.01)
-    length = game.area_length(envs.engine.ram[0], read_rom(None)[0])
-    assert abs(length - envs.progress.x[0]) < 32
+    assert rewards.sum() == pytest.approx(envs.simulator.progress.distance[0] / PIXELS_PER_REWARD + 1, abs=0.01)
+    length = memory.area_length(envs.simulator.engine.ram[0], read_rom(None)[0])
+    assert abs(length - envs.simulator.progress.x[0]) < 32
 
 
 @pytest.mark.parametrize("stage", [Stage(4, 4), Stage(7, 4), Stage(8, 4)], ids=str)
@@ -153,7 +156,7 @@ def test_a_mazes_trail_goes_all_the_way_to_the_axe(stage):
     trails = trails_of({stage: ROUTES[stage]}, None)
     envs = make_vec(str(stage), 1, trails=trails, **QUIET)
     follow_route(envs, ROUTES[stage].buttons)
-    assert abs(trails[stage].points["x"][-1] - envs.progress.x[0]) <= 16
+    assert abs(trails[stage].points["x"][-1] - envs.simulator.progress.x[0]) <= 16
 
 
 def test_a_mazes_wrong_corridor_earns_nothing_and_ends_the_episode():
@@ -164,11 +167,14 @@ def test_a_mazes_wrong_corridor_earns_nothing_and_ends_the_episode():
         envs.reset(seed=0)
         paid_below, furthest[name] = 0, 0
         for actions in random_actions(np.random.default_rng(0), 150, 32).repeat(3, axis=0):
-            before = envs.progress.distance.copy()
+            before = envs.simulator.progress.distance.copy()
             *_, info = envs.step(actions)
-            ram = envs.engine.ram
+            ram = envs.simulator.engine.ram
             below = (
-                game.has_footing(ram) & (game.y_position(ram) > 128) & (abs(info["x"] - 750) < 370) & (info["end"] == 0)
+                memory.has_footing(ram)
+                & (memory.y_position(ram) > 128)
+                & (abs(info["x"] - 750) < 370)
+                & (info["end"] == 0)
             )
             paid_below += (info["distance"] - before)[below].sum()
             furthest[name] = max(furthest[name], info["x"][below].max(initial=0))

@@ -11,8 +11,8 @@ from PIL import Image
 
 import mario_agent
 from mario_agent import hardware
-from mario_agent.learning.networks import Convolution, Network
-from mario_agent.presets import resolve
+from mario_agent.networks.network import Convolution, Network
+from mario_agent.training.defaults import resolve
 
 
 @pytest.mark.parametrize(

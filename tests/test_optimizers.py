@@ -6,12 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mario_agent.algorithms.muon import ADAM_STEP, Muon, orthogonalize
+from mario_agent.algorithms.optimizers import make_optimizers
 from mario_agent.config import Settings
-from mario_agent.learning.muon import ADAM_STEP, Muon, orthogonalize
-from mario_agent.learning.networks import Network
-from mario_agent.learning.optimizers import make_optimizers
-from mario_agent.presets import resolve
-from mario_agent.training.ranks import Ranks
+from mario_agent.networks.network import Network
+from mario_agent.training.defaults import resolve
+from mario_agent.training.distributed import Ranks
 from mario_agent.training.trainer import Trainer
 
 DTYPES = st.sampled_from([torch.float32, torch.bfloat16])
@@ -62,7 +62,7 @@ def test_the_agent_is_an_average_of_the_rounds_weights(averaging, expected):
         history = []
         for _ in expected:
             trainer.run_round()
-            history.append(trainer.learner.network.head.weight.detach().numpy().copy())
+            history.append(trainer.algorithm.network.head.weight.detach().numpy().copy())
         weights = trainer.agent().network.head.weight.detach()
         np.testing.assert_allclose(weights, np.tensordot(expected, history, 1), atol=1e-6)
 

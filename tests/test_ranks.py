@@ -11,9 +11,9 @@ from torch.distributed.run import get_args_parser
 
 from mario_agent import cli as command_line
 from mario_agent.config import Settings
-from mario_agent.learning.networks import Network
-from mario_agent.metrics import read_metrics
-from mario_agent.training.ranks import Ranks
+from mario_agent.formats.metrics import read_metrics
+from mario_agent.networks.network import Network
+from mario_agent.training.distributed import Ranks
 
 TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", 2]
 FINGERPRINTS = """

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mario_agent.algorithms.priorities import Priorities
 from mario_agent.config import Settings
-from mario_agent.learning.priorities import Priorities
-from mario_agent.learning.replay import Replay, Window
+from mario_agent.replay import Replay, Window
 
 
 @given(

@@ -12,8 +12,8 @@ import torch
 from conftest import DATA, ROOT, TINY, wait_for
 
 import mario_agent
-from mario_agent import runs, storage
-from mario_agent.metrics import read_metrics
+from mario_agent.formats import runs, storage
+from mario_agent.formats.metrics import read_metrics
 from mario_agent.training.checks import Checker
 
 
@@ -200,7 +200,7 @@ def test_the_best_weights_survive_a_collapse(cli, monkeypatch):
     best, check = Path("run/best.safetensors").read_bytes(), Checker.check
 
     def collapsed(self, steps):
-        self._trainer.learner.average.head.weight.data.zero_()
+        self._trainer.algorithm.average.head.weight.data.zero_()
         return check(self, steps)
 
     monkeypatch.setattr(Checker, "check", collapsed)

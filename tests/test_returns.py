@@ -4,12 +4,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mario_agent.algorithms.dqn import action_gap, q_target
+from mario_agent.algorithms.ppo import clipped_surrogate
+from mario_agent.algorithms.schedules import Clock, annealing, epsilon
 from mario_agent.config import Settings
 from mario_agent.evaluation import wilson_interval
-from mario_agent.learning.dqn import action_gap, q_target
-from mario_agent.learning.ppo import clipped_surrogate
-from mario_agent.learning.returns import generalized_advantages, n_step_return
-from mario_agent.learning.schedules import Clock, annealing, epsilon
+from mario_agent.returns import generalized_advantages, n_step_return
 
 FALLING = [5, 4.5, 4, 3.5, 3]
 

@@ -5,16 +5,18 @@ import gym_super_mario_bros
 import numpy as np
 import pytest
 from conftest import DATA
-
-from mario_agent.config import Settings
-from mario_agent.routes import load_routes, trails_of
-from mario_agent.stepping import Episode, Stepper
-from mario_agent.training.collector import make_training_envs
 from mario_agent.training.curriculum import PLACE
 from mario_agent.training.route_starts import STRETCH, STRETCHES, RouteStarts
-from wrappers import game
-from wrappers.game import End, Stage
 from wrappers.progress import TRAIL_POINT, Progress, Trail, distance_in
+
+from mario_agent.config import Settings
+from mario_agent.formats.routes import load_routes
+from mario_agent.stepping import Episode, Stepper
+from mario_agent.training.collector import make_training_envs
+from wrappers.game import memory
+from wrappers.game.ends import End
+from wrappers.game.stages import Stage
+from wrappers.practice.routes import trails_of
 
 ROUTES = load_routes(DATA / "routes.json")
 
@@ -50,7 +52,10 @@ def run_right(settings, routes, steps):
         range(steps), stepper.play(lambda _, previous: {"action": np.full_like(previous, 2)}), strict=False
     ):
         whole += curriculum.observe(step)
-        starts += [(step.observations[index].copy(), envs.progress.x[index], envs.stage[index]) for index in step.ended]
+        starts += [
+            (step.observations[index].copy(), envs.simulator.progress.x[index], envs.stage[index])
+            for index in step.ended
+        ]
     return starts, whole
 
 
@@ -82,7 +87,7 @@ def test_a_retry_begins_before_the_game_stopped_getting_anywhere():
             break
     assert step.ended[0].end == End.STUCK
     envs.restore(0, envs.next_start(0))
-    assert 40 < envs.progress.x[0] < step.ended[0].x
+    assert 40 < envs.simulator.progress.x[0] < step.ended[0].x
 
 
 @pytest.mark.parametrize("share", [0, 1])
@@ -93,7 +98,7 @@ def test_reshuffling_changes_what_the_same_buttons_meet(share):
     stepper = Stepper(envs, envs.reset(seed=0)[0])
     for step in islice(stepper.play(lambda *_: {"action": 2 * (stepper.totals[0] < 12)}), 90):
         curriculum.observe(step)
-    assert (len({picture.tobytes() for picture in envs.engine.pictures}) > 4) == bool(share)
+    assert (len({picture.tobytes() for picture in envs.simulator.engine.pictures}) > 4) == bool(share)
 
 
 def test_a_maze_may_shift_mario_back_beside_its_exit():
@@ -102,7 +107,7 @@ def test_a_maze_may_shift_mario_back_beside_its_exit():
 
     def lost_at(x):
         ram, progress = np.zeros((1, 2048), np.uint8), Progress(1, [Trail(points, maze=True)])
-        ram[0, [game.X_PAGE, game.X_PIXEL]] = divmod(x, 256)
+        ram[0, [memory.X_PAGE, memory.X_PIXEL]] = divmod(x, 256)
         return progress.update(ram, np.array([0]), np.array([0]))[1][0]
 
     assert [lost_at(x) for x in (1150, 1260, 295, 400, 1330, 1500)] == [False, False, False, True, True, True]

@@ -6,11 +6,11 @@ import torch
 from conftest import DATA
 from hypothesis import given
 from hypothesis import strategies as st
+from mario_agent.algorithms.steadying import shift_with_torch, steadied
 
-from mario_agent.learning.steadying import shift_with_torch, steadied
-from mario_agent.routes import load_routes
+from mario_agent.formats.routes import load_routes
 from wrappers import make_vec
-from wrappers.game import Stage
+from wrappers.game.stages import Stage
 
 
 @given(st.integers(0, 2**32), st.sampled_from([1, 8, 100, 128]))

@@ -13,7 +13,8 @@ from conftest import ROOT, TINY, need, wait_for
 from PIL import Image, ImageGrab
 from playwright.sync_api import sync_playwright
 
-from mario_agent.viewing.dashboard import ACCENT, SIZE
+from mario_agent.viewing.canvas import ACCENT
+from mario_agent.viewing.dashboard import SIZE
 
 
 def frames_of(path):
@@ -26,7 +27,7 @@ def test_an_mp4_holds_every_frame_of_a_win(cli):
     [episode], frames = played.result["episodes"], frames_of("new folder/win.mp4")
     assert "pretrained" in played.out
     assert episode["end"] == "flag"
-    assert len(frames) == pytest.approx(60 * (episode["seconds"] + 1), abs=4)
+    assert len(frames) == pytest.approx(50 * (episode["seconds"] + 1), abs=4)
     assert len({frame.tobytes() for frame in frames[100:200]}) == 100
 
 
@@ -39,7 +40,7 @@ def test_a_gif_tiles_stages_and_leaves_the_run_as_it_was(cli, tiny_run):
     assert [episode["stage"] for episode in played.result["episodes"]] == ["1-1", "1-2", "1-4"]
     gif = Image.open("tiles.gif")
     gif.seek(10)
-    assert (gif.size, gif.info["duration"]) == ((768, 240), 50)
+    assert (gif.size, gif.info["duration"]) == ((768, 240), 40)
     assert gif.convert("RGB").getpixel((200, 40)) == (0x68, 0x88, 0xFC)
     assert contents() == before
 

@@ -1,13 +1,17 @@
-"""Super Mario Bros. as a Gymnasium vector environment."""
+"""Super Mario Bros. as a Gymnasium vector environment. `make.py` has the chain of wrappers."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wrappers.env import MarioVectorEnv
+    from wrappers.make import make_vec
+
+__all__ = ["make_vec"]
+_HOMES = {"make_vec": "wrappers.make"}
 
 
-def make_vec(stage: str = "1-1", num_envs: int = 16, **options: Any) -> "MarioVectorEnv":
-    """`num_envs` games of a stage, or of a mix such as "1-1,4-2" or "all". MarioVectorEnv lists the options."""
-    from wrappers.env import MarioVectorEnv  # Numba and OpenCV are slow to import, and --help needs neither
-
-    return MarioVectorEnv(stage, num_envs, **options)
+def __getattr__(name: str) -> Any:
+    """Numba and OpenCV are slow to import, and --help needs neither."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wrappers' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

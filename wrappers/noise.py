@@ -3,19 +3,13 @@
 import numpy as np
 
 STICKY = 0.25
-MAX_IDLE_FRAMES = 30
+MAX_IDLE_FRAMES = 30  # before an episode begins
 
 
-class StickyButtons:
-    """On every frame, the previous frame's buttons may stay pressed (Machado et al., 2018)."""
+def sticky_buttons(wanted: np.ndarray, held: np.ndarray, draws: np.ndarray, probability: float) -> np.ndarray:
+    """On every frame, the previous frame's buttons may stay pressed (Machado et al., 2018).
 
-    def __init__(self, games: int, chance: float, frames: int) -> None:
-        self.state = np.zeros(games, np.uint8)  # the buttons that are down
-        self._chance, self._frames = chance, frames
-
-    def press(self, wanted: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """The buttons that reach each console, of shape (games, frames)."""
-        sticks = random.random((len(wanted), self._frames)) < self._chance
-        buttons = np.where(np.logical_and.accumulate(sticks, axis=1), self.state[:, None], wanted[:, None])
-        self.state[:] = buttons[:, -1]
-        return buttons
+    `wanted` and the uniform `draws` are (games, frames), and `held` is what was down before the step.
+    """
+    still_stuck = np.logical_and.accumulate(draws < probability, axis=1)
+    return np.where(still_stuck, held[:, None], wanted)

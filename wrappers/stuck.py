@@ -1,11 +1,9 @@
 """Notices an episode that has stopped getting anywhere."""
 
 import numpy as np
-from numba import njit
 
-from wrappers import game
-
-PATIENCE = 50  # steps
+from wrappers.compiling import kernel
+from wrappers.game import memory
 
 
 class StuckDetector:
@@ -18,7 +16,7 @@ class StuckDetector:
         return _wait(self.state, ram, gained), self.state > self._patience
 
 
-@njit(cache=True)
+@kernel
 def _wait(waited: np.ndarray, ram: np.ndarray, gained: np.ndarray) -> np.ndarray:
     used = np.zeros_like(waited)
     for index in range(len(waited)):
@@ -30,12 +28,12 @@ def _wait(waited: np.ndarray, ram: np.ndarray, gained: np.ndarray) -> np.ndarray
     return used
 
 
-@njit(cache=True)
+@kernel
 def _impatience(ram: np.ndarray) -> float:
     """What a step without progress costs. It is less where good play has to wait."""
-    if ram[game.PLAYER_STATE] != game.IN_CONTROL:
+    if ram[memory.PLAYER_STATE] != memory.IN_CONTROL:
         return 0.0
-    for slot in range(game.ENEMY_SLOTS + 1):  # the shaft lifts have a slot of their own
-        if ram[game.ENEMY_ALIVE + slot] and game.FIRST_LIFT <= ram[game.ENEMY_KIND + slot] <= game.LAST_LIFT:
+    for slot in range(memory.ENEMY_SLOTS + 1):  # the shaft lifts have a slot of their own
+        if ram[memory.ENEMY_ALIVE + slot] and memory.FIRST_LIFT <= ram[memory.ENEMY_KIND + slot] <= memory.LAST_LIFT:
             return 0.25
-    return 0.5 if ram[game.SWIMMING] else 1.0
+    return 0.5 if ram[memory.SWIMMING] else 1.0

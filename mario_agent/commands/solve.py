@@ -1,15 +1,18 @@
 """Search for a route through each stage. A route is a list of buttons found by trial, not an agent's play."""
 
 import time
-from pathlib import Path
 from typing import Any
 
-from mario_agent import hardware, runs
-from mario_agent.commands.common import Everywhere, UserPath, check_writable, quote
-from mario_agent.config import Count, Options, Stages, Whole, setting
+from mario_agent import hardware
+from mario_agent.calls import WhichCartridge
+from mario_agent.commands.common import Output, quote
+from mario_agent.formats import runs
+from mario_agent.formats.storage import check_output
+from mario_agent.options import Cores, Options, Stages, UserPath, Whole, setting
 from wrappers.engines import EngineName
-from wrappers.engines.rom import check_engine
-from wrappers.game import FRAMES_PER_SECOND, parse_stages
+from wrappers.errors import InputError
+from wrappers.game.cartridges import load_cartridge
+from wrappers.game.stages import parse_stages
 
 
 class Search(Options):
@@ -21,39 +24,42 @@ class Search(Options):
         runs.RUNS / runs.ROUTES, "routes are added to this file; of two, the shorter stays", metavar="FILE"
     )
     engine: EngineName = setting("fast", "the emulator")
-    cores: Count | None = setting(None, "processor cores to use; None for all")
+    cores: Cores | None = setting(None, "processor cores to use; None for all")
 
 
-class Call(Everywhere, Search):
+class Call(Output, WhichCartridge, Search):
     pass
 
 
-GROUPS = (Search, Everywhere)
+GROUPS = (Search, WhichCartridge, Output)
 
 
 def run(flags: dict[str, Any]) -> dict[str, Any]:
-    started, call = time.monotonic(), Call(**flags)
-    stages, out = parse_stages(call.stage), Path(call.out)
-    check_engine(call.engine, call.rom, stages[0].lost_levels)
-    check_writable(out)
+    started, call = time.monotonic(), Call.read(flags)
+    stages, out = parse_stages(call.stage), call.out
+    cartridge = load_cartridge(call.rom, stages[0].lost_levels)
+    check_output(out)
 
-    from mario_agent.routes import find_routes, load_routes, save_routes
+    from mario_agent.formats.routes import add_route, load_routes
+    from wrappers.practice.routes import find_routes, is_from
 
-    saved = load_routes(out) if out.exists() else {}
+    for stage, route in (load_routes(out) if out.exists() else {}).items():
+        if stage in stages and not is_from(cartridge, stage, route):
+            raise InputError(f"{out} has a route for {stage} from another cartridge. Choose another --out.")
 
     def found(stage: Any, route: Any) -> None:
         if not route:
             print(f"{stage}: no route found. Try another --seed.", flush=True)
             return
-        seconds = len(route.buttons) / FRAMES_PER_SECOND
+        add_route(out, stage, route)
+        seconds = len(route.buttons) / cartridge.frames_per_second
         print(f"{stage}: a route of {seconds:.1f} s{', through a maze' if route.maze else ''}", flush=True)
-        saved[stage] = min(route, saved.get(stage, route), key=lambda each: len(each.buttons))
-        save_routes(out, dict(sorted(saved.items())))
 
-    routes = find_routes(stages, call.seed, call.cores or hardware.available_cores(), call.rom, found, call.engine)
+    routes = find_routes(stages, cartridge, call.seed, call.cores or hardware.available_cores(), found, call.engine)
     seconds = time.monotonic() - started
     print(f"Search found {len(routes)} of {len(stages)} in {seconds:.0f} s.")
     if routes:
-        print(f"Watch: mario-agent play --route {quote(out)} --stage {next(iter(routes))}")
+        rom = f" --rom {quote(call.rom)}" if call.rom else ""
+        print(f"Watch: mario-agent play --route {quote(out)} --stage {next(iter(routes))}{rom}")
     results = {str(stage): {"buttons": list(routes[stage].buttons) if stage in routes else None} for stage in stages}
-    return call.finish({"stages": results, "routes": str(out), "seconds": seconds})
+    return call.finish({"stages": results, "routes": str(out), "cartridge": cartridge.digest, "seconds": seconds})

@@ -6,70 +6,105 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mario_agent.evaluation import by_stage, evaluate, summarize
+from mario_agent.evaluation import by_stage, play_episodes, summarize
+from mario_agent.formats.storage import DamagedError, load_tree
+from mario_agent.formats.weights import save_agent
 from mario_agent.stepping import Episode, Purpose
-from mario_agent.storage import DamagedError, load_tree
 from mario_agent.training.trainer import Trainer
-from wrappers.game import End
+from wrappers.game.ends import End
 
 CONFIRMING_EPISODES = 100  # in all
 LEAST_CONFIRMING = 20  # for each stage
 NEAR = 0.05  # a quick check this close to the target earns the long one
 PATIENCE = 200  # steps. The test has no stuck rule, so a check can only understate it.
 
+Check = dict[str, Any]
 
-def record(episodes: list[Episode]) -> dict[str, Any]:
+
+def record(episodes: list[Episode]) -> Check:
     """What a report shows of a check: each stage's figures, where episodes ended, and its best episode."""
     stages = {}
     for stage, played in by_stage(episodes).items():
         best = max(played, key=lambda each: (each.end == End.FLAG, each.distance // 256, each.reward, -each.steps))
-        endings = [(episode.area, episode.x, episode.y, episode.end) for episode in played]
+        placed = [episode for episode in played if "x" in episode.facts]
+        endings = [[episode.facts[name] for name in ("area", "x", "y", "end")] for episode in placed]
         stages[stage] = summarize(played) | {"endings": endings, "best_buttons": best.buttons.hex()}
     return summarize(episodes) | {"stages": stages}
 
 
-def _merit(check: dict[str, Any]) -> tuple[float, float, float]:
-    """The interval's low end, so that a lucky short check does not beat a good long one."""
-    low = check["interval"][0]
-    return (low, 0, 0) if check["clears"] else (0, check["distance"], check["reward"])
-
-
 class Checker:
-    def __init__(self, trainer: Trainer, best: Path, rom: Path | None, stop: Callable[[], bool]) -> None:
-        self._trainer, self._path, self._rom, self._stop = trainer, best, rom, stop
-        self.best: dict[str, Any] | None = None
+    def __init__(self, trainer: Trainer, best: Path, stop: Callable[[], bool]) -> None:
+        self._trainer, self._settings, self._path, self._stop = trainer, trainer.settings, best, stop
+        self._stages = len(trainer.collector.envs.stages)
+        self._long = max(math.ceil(CONFIRMING_EPISODES / self._stages), LEAST_CONFIRMING)  # episodes of each stage
+        self.best: Check | None = None
+        self.improved_at = trainer.clock.steps
         with suppress(DamagedError):  # missing or cut off: the next check replaces it
             self.best = load_tree(best, "weights", arrays=False)["notes"].get("check")
 
-    def check(self, steps_since_last: int) -> tuple[dict[str, Any] | None, bool]:
-        """The figures, None if interrupted, and whether the target is met."""
-        settings, stages = self._trainer.settings, len(self._trainer.collector.envs.stages)
-        target = None if settings.solved_streak else settings.target_clear_rate
-        # Rarer checks can afford more episodes, and then luck has less say in which weights are the best.
-        episodes = settings.check_episodes * max(steps_since_last // (2 * settings.check_every), 1)
-        check, confirmed = self._play(episodes, 0), False
-        if check and check["clear_rate"] >= (1 if target is None else target) - NEAR:
-            check = self._play(max(math.ceil(CONFIRMING_EPISODES / stages), LEAST_CONFIRMING), 1)
-            confirmed = bool(check and target is not None and check["clear_rate"] >= target)
-        if check and (self.best is None or _merit(check) >= _merit(self.best)):
-            self._trainer.agent(check=check).save(self._path)
-            self.best = check
-        return check, confirmed
+    def check_first_weights(self) -> Check | None:
+        """Weights that a run starts from are the first candidate for best."""
+        if check := self._play(self._long, part=1):
+            self._keep(check)
+        return check
 
-    def _play(self, episodes: int, part: int) -> dict[str, Any] | None:
-        trainer = self._trainer
-        total = episodes * len(trainer.collector.envs.stages)
-        on_cpu = trainer.learner.network.device.type == "cpu"
-        played = evaluate(
+    def check(self, steps_since_last: int) -> tuple[Check | None, bool]:
+        """The figures, None if interrupted, and whether the target is met."""
+        # Rarer checks can afford more episodes, and then luck has less say in which weights are the best.
+        episodes = self._settings.check_episodes * max(steps_since_last // (2 * self._settings.check_every), 1)
+        check, solved = self._play(episodes, part=0), False
+        if check and self._deserves_a_long_check(check):
+            check = self._play(self._long, part=1)
+            solved = bool(check and self._meets_target(check))
+        if check and (solved or self.best is None or self._merit(check) >= self._merit(self.best)):
+            self._keep(check)
+        return check, solved
+
+    def was_solved(self) -> bool:
+        """Whether the best check so far confirmed the target."""
+        best = self.best
+        return bool(best and best["episodes"] >= self._long * self._stages and self._meets_target(best))
+
+    def _meets_target(self, check: Check, slack: float = 0.0) -> bool:
+        rate, reward = self._settings.target_clear_rate, self._settings.target_reward
+        if self._settings.solved_streak:
+            return False
+        by_reward = reward is not None and check["reward"] >= reward - slack * abs(reward)
+        return by_reward or (rate is not None and check["clear_rate"] >= rate - slack)
+
+    def _deserves_a_long_check(self, check: Check) -> bool:
+        best, all_but_perfect = self.best, check["clear_rate"] >= 1 - NEAR
+        unseats_a_longer = best and best["episodes"] > 2 * check["episodes"] and self._merit(check) >= self._merit(best)
+        return bool(all_but_perfect or unseats_a_longer or self._meets_target(check, NEAR))
+
+    def _merit(self, check: Check) -> tuple[float, ...]:
+        if self._settings.reward:  # the user has said what is good
+            return (check["reward"],)
+        # The interval's low end, so that a lucky short check does not beat a good long one.
+        return (check["interval"][0], 0, 0) if check["clears"] else (0, check["distance"], check["reward"])
+
+    def _keep(self, check: Check) -> None:
+        if self.best is None or self._merit(check) > self._merit(self.best):
+            self.improved_at = self._trainer.clock.steps
+        save_agent(self._trainer.agent(check=check), self._path)
+        self.best = check
+
+    def _play(self, episodes: int, part: int) -> Check | None:
+        trainer, total = self._trainer, episodes * self._stages
+        played = play_episodes(
             trainer.agent(),
             episodes,
-            seed=(trainer.settings.seed, trainer.clock.steps, part),
+            seed=(self._settings.seed, trainer.clock.steps, part),
             purpose=Purpose.CHECK,
             cores=trainer.cores,
-            batch=min(max(math.ceil(total / trainer.cores), 8), 64) if on_cpu else total,
+            batch=min(max(math.ceil(total / trainer.cores), 8), 64)
+            if trainer.device.type == "cpu"
+            else min(total, 4096),
             stop=self._stop,
             patience=PATIENCE,
-            engine=trainer.settings.engine,
-            rom=self._rom,
+            engine=self._settings.engine,
+            rom=self._settings.rom,
+            routes=trainer.routes,  # so that the reward is training's
+            straying_ends=False,
         )
         return record(played) if played else None

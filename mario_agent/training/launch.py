@@ -2,127 +2,153 @@
 
 import time
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import Any
 
-from mario_agent import hardware, runs
+from mario_agent import hardware
 from mario_agent.agent import Agent
-from mario_agent.config import Settings
-from mario_agent.learning.learner import copy_weights
-from mario_agent.routes import Routes, find_routes, load_routes, save_routes
-from mario_agent.storage import DamagedError
+from mario_agent.environments import cartridge_note, find_cartridge
+from mario_agent.formats import runs
+from mario_agent.formats.routes import load_routes, save_routes
+from mario_agent.formats.storage import DamagedError, Tree
+from mario_agent.networks.weights import copy_weights
+from mario_agent.parts import Parts
 from mario_agent.training.checkpoints import Checkpoints
-from mario_agent.training.ranks import Ranks
-from mario_agent.training.supervisor import Supervisor, assist, catching_signals
+from mario_agent.training.display import Display
+from mario_agent.training.distributed import Ranks
+from mario_agent.training.loop import TrainingLoop, run_as_other_rank
+from mario_agent.training.plan import Plan
+from mario_agent.training.stopping import Limits, Reason, catching_signals
 from mario_agent.training.trainer import Trainer
 from wrappers.errors import InputError
-from wrappers.game import parse_stages
+from wrappers.game.stages import parse_stages
+from wrappers.practice.routes import Routes, find_routes, is_from
 
 
-@dataclass(frozen=True)
-class Launch:
-    settings: Settings
-    folder: Path | None = None  # the run to resume, or where to make one
-    resume: bool = False
-    init: Path | None = None
-    minutes: float | None = None
-    rom: Path | None = None
-
-
-def lead(launch: Launch, started: float) -> dict[str, Any]:
+def launch(plan: Plan, ranks: Ranks, started: float) -> dict[str, Any]:
     """Train, as the only process or as rank 0. A new run's folder appears only once all is set to go."""
-    settings, folder = launch.settings, launch.folder
+    interrupted = Event()
     with ExitStack() as stack:
-        ranks = stack.enter_context(closing(Ranks()))
-        if folder and launch.resume:
-            stack.enter_context(runs.claimed(folder))
-        start_from = Agent.load(launch.init) if launch.init else None
-        hardware.choose_device(settings.device)  # a missing one is reported before the search, not after
-        routes = _routes(launch)
-
-        def make_trainer() -> Trainer:
-            return Trainer(settings, ranks, routes, launch.rom)
-
-        restored = None
-        if folder and launch.resume:
-            checkpoints = Checkpoints(folder / runs.STATE)
-            restored = checkpoints.restore(make_trainer, print)
-            if not restored:
-                raise InputError(f"{folder} has lost its {runs.STATE} folder. Start anew with --init {folder}.")
-        trainer, progress = restored or (make_trainer(), {})
-        stack.callback(trainer.close)
-        if start_from:
-            _start_from(start_from, trainer)
-        interrupted = stack.enter_context(catching_signals())
-        if not (folder and launch.resume):
-            folder = runs.new_run(settings, folder)
-            stack.enter_context(runs.claimed(folder))
+        display = stack.enter_context(closing(Display(lost=interrupted.set)))
+        if plan.resumes and plan.folder:
+            stack.enter_context(runs.claimed(folder := plan.folder))
+            trainer, progress = _restore(plan, ranks, checkpoints := Checkpoints(folder / runs.STATE), display)
+            stack.callback(trainer.close)
+            stack.enter_context(catching_signals(interrupted))
+        else:
+            trainer, progress = stack.enter_context(closing(_begin(plan, ranks, display))), {}
+            stack.enter_context(catching_signals(interrupted))
+            stack.enter_context(runs.claimed(folder := runs.new_run(plan.settings, plan.folder)))
             runs.check_unused(folder)
             checkpoints = Checkpoints(folder / runs.STATE)
-        if routes:
-            save_routes(folder / runs.ROUTES, routes)
-        supervisor = Supervisor(
-            trainer, folder, checkpoints, progress, started, launch.minutes, launch.rom, interrupted
-        )
-        if not restored:
-            supervisor.save()
-        runs.write_settings(folder, settings)  # last, so that whatever looks like a run has a checkpoint
 
-        steps = trainer.clock.steps
-        done = steps >= (settings.steps or steps + 1)
-        ranks.from_leader(None if done else (settings, routes, trainer.shared_state()))
-        if done:
-            print(f"{folder} has already taken {steps:,} steps. Give a larger --steps to go on.")
-        else:
-            doing = f"Resuming from step {steps:,}:" if launch.resume else "Training"
-            print(f"{doing} {settings.algo} on {settings.env or settings.stage}, in {folder}", flush=True)
-            supervisor.train()
-        best = supervisor.checker.best
+        loop = TrainingLoop(trainer, folder, checkpoints, progress, started, display, interrupted)
+        if trainer.routes:
+            save_routes(folder / runs.ROUTES, trainer.routes)
+        if not plan.resumes:
+            loop.save()
+        runs.write_settings(folder, plan.settings)  # last, so that whatever looks like a run has a checkpoint
+
+        reason = _nothing_to_do(plan, loop, trainer.clock.steps, display)
+        if not reason:
+            _announce(plan, trainer, folder, display)
+            _call_other_ranks(trainer)
+            reason = loop.run(Limits(plan.settings, started, plan.minutes))
+        best = loop.checker.best
         return {
             "run": str(folder),
             "steps": trainer.clock.steps,
+            "step_limit": plan.settings.steps,
             "episodes": trainer.clock.episodes,
             "seconds": time.monotonic() - started,
-            "seconds_saving": supervisor.seconds_saving,
-            "solved": supervisor.solved,
-            "interrupted": interrupted.is_set(),
+            "seconds_saving": loop.seconds_saving,
+            "device": trainer.device.type,
+            "stopped": reason,
+            "solved": reason == "solved",
+            "interrupted": reason == "interrupted",
             "weights": str(folder / runs.LATEST),
             "best_check": best and {name: best[name] for name in ("episodes", "clears")},
         }
 
 
-def follow(rom: Path | None) -> bool:
-    """Train as another rank, with what the leader sends. Returns whether the run was interrupted."""
-    with closing(Ranks()) as ranks, catching_signals() as interrupted:
-        orders: Any = ranks.from_leader(None)
-        if not orders:
-            return False
-        settings, routes, state = orders
-        with closing(Trainer(settings, ranks, routes, rom, first_step=state["clock"]["steps"])) as trainer:
-            trainer.restore_shared(state)
-            return assist(trainer, interrupted)
+def _begin(plan: Plan, ranks: Ranks, display: Display) -> Trainer:
+    trainer = Trainer(plan.settings, plan.parts, ranks, _routes(plan, display))
+    if plan.origin:
+        for network in trainer.algorithm.networks.values():
+            copy_weights(network, plan.origin.network)
+    return trainer
 
 
-def _routes(launch: Launch) -> Routes:
-    settings = launch.settings
-    if settings.env or not settings.routes:
+def _restore(plan: Plan, ranks: Ranks, checkpoints: Checkpoints, display: Display) -> tuple[Trainer, Tree]:
+    routes = _routes(plan, display)
+    restored = checkpoints.restore(lambda: Trainer(plan.settings, plan.parts, ranks, routes), display.say)
+    if not restored:
+        raise InputError(f"{plan.folder} has lost its {runs.STATE} folder. Start anew with --init {plan.folder}.")
+    return restored
+
+
+def _routes(plan: Plan, display: Display) -> Routes:
+    settings, cartridge = plan.settings, plan.cartridge
+    if not (cartridge and settings.routes):
         return {}
-    if launch.folder and launch.resume:
+    if plan.folder and plan.resumes:
         with suppress(DamagedError):  # the same seed finds the same routes again
-            return load_routes(launch.folder / runs.ROUTES)
+            routes = load_routes(plan.folder / runs.ROUTES)
+            if not all(is_from(cartridge, stage, route) for stage, route in routes.items()):
+                raise InputError(f"{plan.folder} was not trained on {cartridge}. Give its own with --rom.")
+            return {stage: route._replace(cartridge=cartridge.digest) for stage, route in routes.items()}
     stages = parse_stages(settings.stage)
-    print(f"Searching for {'a route' if len(stages) == 1 else 'routes'} to practice on", flush=True)
-    return find_routes(stages, settings.seed, settings.cores or hardware.available_cores(), launch.rom)
+    display.say(f"Searching for {'a route' if len(stages) == 1 else 'routes'} to practice on")
+    return find_routes(stages, cartridge, settings.seed, settings.cores or hardware.available_cores())
 
 
-def _start_from(agent: Agent, trainer: Trainer) -> None:
-    theirs, ours = agent.network, trainer.learner.network
-    shapes = [[weights.shape for weights in network.parameters()] for network in (theirs, ours)]
-    if theirs.kind != ours.kind or shapes[0] != shapes[1]:
-        raise InputError(
-            f"The weights given to --init are of another network, made by {agent.settings.algo}. "
-            "Leave out the settings that differ."
-        )
-    for network in trainer.learner.networks.values():
-        copy_weights(network, theirs)
+def _nothing_to_do(plan: Plan, loop: TrainingLoop, steps: int, display: Display) -> Reason:
+    out_of_steps = plan.settings.steps is not None and steps >= plan.settings.steps
+    if loop.was_solved():
+        if out_of_steps or not plan.new_limits:
+            display.say(f"{plan.folder} was already solved. To go on, give --target-clear-rate None and a limit.")
+            return "solved"
+        display.say(f"{plan.folder} was already solved, so it may stop again at its next check.")
+    if out_of_steps:
+        display.say(f"{plan.folder} has already taken {steps:,} steps. Give a larger --steps to go on.")
+    return "steps" if out_of_steps else ""
+
+
+def _announce(plan: Plan, trainer: Trainer, folder: Path, display: Display) -> None:
+    settings = plan.settings
+    doing = f"Resuming from step {trainer.clock.steps:,}:" if plan.resumes else "Training"
+    display.say(f"{doing} {settings.algo} on {settings.env or settings.stage}, on the {trainer.device}, in {folder}")
+    if plan.origin:
+        display.say(f"It starts from {settings.started_from}, at a learning rate of {settings.learning_rate:g}.")
+    if plan.cartridge and (note := cartridge_note(plan.origin.settings if plan.origin else settings, plan.cartridge)):
+        display.say(note)
+
+
+def _call_other_ranks(trainer: Trainer) -> None:
+    if trainer.ranks.size > 1:
+        curriculum = {"starts": trainer.collector.envs.state().get("starts", {})}
+        trainer.ranks.broadcast((trainer.settings, trainer.routes, trainer.shared_state(), curriculum))
+        trainer.ranks.use(trainer.device)
+
+
+def join(ranks: Ranks, parts: Parts, rom: Path | None) -> Agent | None:
+    """Train as another rank than 0, on whatever that one sends, until it sends None. Returns the last agent."""
+    agent = None
+    orders: Any
+    with catching_signals(interrupted := Event()):
+        while orders := ranks.broadcast(None):
+            settings, routes, state, curriculum = orders
+            if not settings.env:  # this machine may keep the cartridge elsewhere
+                cartridge = find_cartridge(settings, rom)
+                if cartridge.digest != settings.cartridge:
+                    raise InputError(f"Rank {ranks.rank} has {cartridge}, and rank 0 another. Give both one --rom.")
+                settings = settings.model_copy(update={"rom": cartridge.path and str(cartridge.path)})
+            with closing(Trainer(settings, parts, ranks, routes, first_step=state["clock"]["steps"])) as trainer:
+                ranks.use(trainer.device)
+                trainer.restore_shared(state)
+                trainer.collector.envs.load_state(curriculum)
+                reason = run_as_other_rank(trainer, interrupted)
+                agent = trainer.agent()
+                agent.result = {"interrupted": reason == "interrupted"}
+    return agent

@@ -6,10 +6,10 @@ from statistics import fmean
 
 from torch.utils.tensorboard import SummaryWriter
 
-from mario_agent import runs
 from mario_agent.evaluation import summarize
-from mario_agent.metrics import Row, read_metrics
-from mario_agent.storage import write_text
+from mario_agent.formats import runs
+from mario_agent.formats.metrics import Row, read_metrics
+from mario_agent.formats.storage import write_text
 from mario_agent.training.trainer import Round
 
 

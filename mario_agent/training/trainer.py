@@ -1,27 +1,27 @@
-"""Rounds of playing and learning. Everything here is repeatable: no clocks and no files."""
+"""A round of playing and learning. Everything here is repeatable: no clocks and no files."""
 
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from mario_agent import hardware
-from mario_agent.agent import Agent
+from mario_agent import devices, hardware
+from mario_agent.agent import Agent, build_network
+from mario_agent.algorithms.base import Algorithm
+from mario_agent.algorithms.schedules import Clock
 from mario_agent.config import Settings
-from mario_agent.learning.dqn import DQN
-from mario_agent.learning.learner import Learner
-from mario_agent.learning.networks import Network
-from mario_agent.learning.ppo import PPO
-from mario_agent.learning.replay import Replay, Window
-from mario_agent.learning.schedules import Clock
-from mario_agent.routes import Routes
+from mario_agent.environments import make_envs
+from mario_agent.networks.network import Network
+from mario_agent.parts import Parts
+from mario_agent.replay import Replay
 from mario_agent.stepping import Episode, Purpose, seed_for
-from mario_agent.training.collector import Collector, make_training_envs
-from mario_agent.training.ranks import Ranks
-
-LEARNERS: dict[str, type[Learner]] = {"dqn": DQN, "ddqn": DQN, "ppo": PPO}
+from mario_agent.training.collector import Collector
+from mario_agent.training.distributed import Ranks
+from wrappers.interface import Envs
+from wrappers.practice.curriculum import Practice
+from wrappers.practice.routes import Routes
+from wrappers.threads import result_of
 
 
 class Round(NamedTuple):
@@ -30,81 +30,103 @@ class Round(NamedTuple):
     exploration: float
 
 
-def split_cores(cores: int, overlap: bool, device: torch.device) -> tuple[int, int]:
-    """Threads for the games and for the learner. When the two take turns, each has them all."""
-    if not overlap:
-        return cores, cores
-    learning = max(cores // 2, 1) if device.type == "cpu" else 1
-    return max(cores - learning, 1), learning
-
-
 class Trainer:
-    def __init__(
-        self, settings: Settings, ranks: Ranks, routes: Routes, rom: Path | None = None, first_step: int = 0
-    ) -> None:
-        self.settings, self.ranks, self.clock = settings, ranks, Clock()
+    def __init__(self, settings: Settings, parts: Parts, ranks: Ranks, routes: Routes, first_step: int = 0) -> None:
+        self.settings, self.parts, self.ranks, self.routes, self.clock = settings, parts, ranks, routes, Clock()
         self.cores = settings.cores or hardware.available_cores()
-        device = hardware.choose_device(settings.device)
-        hardware.make_current(device)
-        ranks.use(device)
-        game_threads, learning_threads = split_cores(self.cores, settings.overlap, device)
-        # A thread needs a good part of a batch to be worth waking.
-        torch.set_num_threads(min(learning_threads, max(settings.batch_size // 16, 1)))
-        # Once glibc has freed one large block it reuses them, instead of mapping each tensor afresh.
-        np.empty(30 << 20, np.uint8)
-        self._player = ThreadPoolExecutor(1, initializer=hardware.make_current, initargs=(device,))
+        self.device = devices.choose_device(settings.device)
+        devices.make_current(self.device)
+        game_threads = self._share_out_cores()
+        self._player = ThreadPoolExecutor(1, initializer=devices.make_current, initargs=(self.device,))
+        self.seed = seed_for(Purpose.TRAINING, settings.seed, ranks.rank, first_step)
 
-        envs, curriculum = make_training_envs(settings, routes, game_threads, rom)
-        space: Any = envs.single_observation_space
+        envs = make_training_envs(settings, parts, routes, game_threads)
+        observation, _ = envs.reset(seed=self.seed)
         torch.manual_seed(settings.seed)
-        network = Network(settings, space.shape, int(envs.single_action_space.n))  # type: ignore[attr-defined]
-        network.to(device).low_precision = settings.mixed_precision and hardware.has_fast_bfloat16(device)
-        size = settings.round_size if settings.algo == "ppo" else settings.replay_size
-        self.replay = Replay(size, settings.num_envs, settings.rollout, space.shape, space.dtype)
-        seed = seed_for(Purpose.TRAINING, settings.seed, ranks.rank, first_step)
-        share = ranks.average_gradients if ranks.size > 1 else None
-        self.learner = LEARNERS[settings.algo](settings, network, self.replay, np.random.default_rng([seed, 2]), share)
-        self.collector = Collector(envs, curriculum, self.learner, seed)
-
-    def agent(self, **notes: Any) -> Agent:
-        return Agent(self.learner.average, self.settings, {"steps": self.clock.steps, **notes})
+        network = make_network(settings, parts, envs).to(self.device)
+        network.low_precision = settings.mixed_precision and devices.has_fast_bfloat16(self.device)
+        kind = parts.algorithm(settings.algo)
+        self.replay = Replay(kind.replay_size(settings), observation, settings.rollout, kind.extras, self.device)
+        share_gradients = ranks.average_gradients if ranks.size > 1 else None
+        random = np.random.default_rng([self.seed, 2])
+        self.algorithm: Algorithm = kind(settings, network, self.replay, random, share_gradients)
+        self.collector = Collector(envs, self.algorithm, self.seed)
 
     def run_round(self) -> Round:
         """With `overlap`, the games use the weights from before this round's learning, whichever ends first."""
-        self.collector.refresh()
+        self.collector.take_weights()
         if self.settings.overlap:
-            window = self.replay.window()
+            self.replay.freeze()
             playing = self._player.submit(self.collector.collect, self.clock)
-            if self.cores == 1 or self.learner.network.device.type == "mps":  # Metal takes one thread at a time
-                playing.result()
-            loss = self._learn(window)
-            episodes = playing.result()
+            if self.cores == 1 or self.device.type == "mps":  # Metal takes one thread at a time
+                result_of(playing)
+            loss = self._learn()
+            episodes = result_of(playing)
         else:
             episodes = self.collector.collect(self.clock)
-            loss = self._learn(self.replay.window())
+            self.replay.freeze()
+            loss = self._learn()
         steps, ended = self.ranks.total(self.settings.round_size, len(episodes))
         self.clock = Clock(self.clock.steps + steps, self.clock.episodes + ended)
-        return Round(episodes, loss, self.collector.exploration)
+        return Round(episodes, loss, self.collector.policy.exploration)
 
-    def _learn(self, window: Window) -> float | None:
-        [waiting] = self.ranks.total(not self.learner.ready(window))
-        return None if waiting else self.learner.learn(window, self.clock)
+    def _learn(self) -> float | None:
+        [waiting] = self.ranks.total(not self.algorithm.ready())
+        return None if waiting else self.algorithm.learn(self.clock)
+
+    def agent(self, **notes: Any) -> Agent:
+        return Agent(self.algorithm.average, self.settings, self.parts, {"steps": self.clock.steps, **notes})
+
+    def _share_out_cores(self) -> int:
+        """Gives torch its threads, and returns the games'. When the two take turns, each has them all."""
+        learning = games = self.cores
+        if self.settings.overlap:
+            learning = max(self.cores // 2, 1) if self.device.type == "cpu" else 1
+            games = max(self.cores - learning, 1)
+        self._torch_threads = torch.get_num_threads()
+        # A thread needs a good part of a batch to be worth waking.
+        torch.set_num_threads(min(learning, max(self.settings.batch_size // 16, 1)))
+        # Once glibc has freed one large block it reuses them, instead of mapping each tensor afresh.
+        np.empty(30 << 20, np.uint8)
+        return games
 
     def shared_state(self) -> dict[str, Any]:
         """What all ranks have in common."""
-        return {"clock": vars(self.clock), "learner": self.learner.state()}
+        return {"clock": vars(self.clock), "algorithm": self.algorithm.state()}
 
     def restore_shared(self, state: dict[str, Any]) -> None:
         self.clock = Clock(**state["clock"])
-        self.learner.restore(state["learner"])
+        self.algorithm.restore(state["algorithm"])
 
     def own_state(self) -> dict[str, Any]:
-        return {"collector": self.collector.state(), "random": self.learner.random.bit_generator.state}
+        return {
+            "collector": self.collector.state(),
+            "random": self.algorithm.random.bit_generator.state,
+            "torch_random": torch.get_rng_state(),  # which Dropout draws from
+        }
 
-    def restore_own(self, state: dict[str, Any]) -> None:
-        self.collector.restore(state["collector"])
-        self.learner.random.bit_generator.state = state["random"]
+    def restore_own(self, state: dict[str, Any], has_replay: bool) -> None:
+        self.collector.restore(state["collector"], has_replay)
+        self.algorithm.random.bit_generator.state = state["random"]
+        if state["torch_random"] is not None:
+            torch.set_rng_state(torch.as_tensor(state["torch_random"]))
 
     def close(self) -> None:
         self._player.shutdown()
         self.collector.envs.close()
+        torch.set_num_threads(self._torch_threads)
+
+
+def make_training_envs(settings: Settings, parts: Parts, routes: Routes, threads: int = 1) -> Envs:
+    options = settings.model_dump(include={"engine", "rom", "patience"})
+    if not settings.noise:
+        options |= {"sticky": 0, "max_idle_frames": 0}
+    practice = Practice(settings.route_starts, settings.retry_starts, settings.practice_steps, settings.reshuffle)
+    return make_envs(settings, parts, settings.num_envs, threads=threads, routes=routes, practice=practice, **options)
+
+
+def make_network(settings: Settings, parts: Parts, envs: Envs) -> Network:
+    spaces = envs.single_observation_space.spaces
+    shape = spaces["frames" if "frames" in spaces else "state"].shape
+    head = parts.algorithm(settings.algo).head(settings)
+    return build_network(settings, parts, shape, int(envs.single_action_space.n), head)

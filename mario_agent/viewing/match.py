@@ -1,121 +1,121 @@
 """One game, played a frame at a time by an agent, a person or a route."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pygame
+from gymnasium.vector import AutoresetMode
 
-from mario_agent.routes import Routes
+from mario_agent.agent import Agent
+from mario_agent.policies import Decision
+from mario_agent.policies.controllers import AgentAtTheController, Person, Recording
+from mario_agent.stepping import Stepper
 from mario_agent.viewing import dashboard
-from wrappers import game
-from wrappers.engines.rom import read_rom
-from wrappers.env import REASONS, MarioVectorEnv
-from wrappers.game import FRAMES_PER_SECOND
+from wrappers.game import memory
+from wrappers.game.cartridges import Cartridge
+from wrappers.game.stages import Stage
+from wrappers.make import make_vec
+from wrappers.noise import MAX_IDLE_FRAMES
+from wrappers.observations import Observation
+from wrappers.practice.routes import Routes
+from wrappers.stuck import StuckDetector
 
-if TYPE_CHECKING:
-    from mario_agent.agent import Agent
-
-PATIENCE = 15 * FRAMES_PER_SECOND  # nobody wants to watch the clock run out
-_ONLY_GAME = np.array([0])
-
-
-class Show(Protocol):
-    """What a window or a video presents."""
-
-    size: tuple[int, int]
-    fps: int
-    end: str  # why the episode ended; empty while it goes on
-
-    def restart(self, next_stage: bool = False) -> None: ...
-
-    def advance(self, keyboard: int | None = None) -> None:
-        """One frame. `keyboard` holds a person's buttons while they have control."""
-
-    def draw(self, surface: pygame.Surface, status: str = "") -> None: ...
-
-    def results(self) -> list[dict[str, Any]]: ...
+PATIENCE = 15  # seconds. Nobody wants to watch the clock run out
 
 
 class Match:
-    size, fps = dashboard.SIZE, FRAMES_PER_SECOND
+    size, note = dashboard.SIZE, ""
 
     def __init__(
-        self, stage: str, agent: "Agent | None", routes: Routes, seed: int, engine: str, whole_game: bool,
-        rom: Path | None,
+        self, stages: Sequence[Stage], cartridge: Cartridge, agent: Agent | None, routes: Routes, seed: int,
+        engine: str, whole_game: bool,
     ) -> None:  # fmt: skip
-        self.agent, self._routes, self.whole_game = agent, routes, whole_game
-        self._envs = MarioVectorEnv(
-            stage,
-            1,
+        self._agent, self._routes, self._cartridge, self._whole_game = agent, routes, cartridge, whole_game
+        self.fps, self.stage_count, self.can_take_over = cartridge.frames_per_second, len(stages), bool(agent)
+        # The noise and the stuck rule are for the agent alone, so the environment has neither.
+        self._envs = make_vec(
+            [str(stage) for stage in stages],
+            num_envs=1,
             engine=engine,
-            rom=rom,
+            rom=cartridge.path,
             whole_game=whole_game,
-            view=agent.settings.view if agent else "follow",
+            view="rgb",
+            named=True,
+            copy=False,
             actions="controller",
             frame_skip=1,
-            autoreset=False,
-            patience=PATIENCE if agent and not whole_game else None,
+            sticky=0,
+            max_idle_frames=0 if routes else MAX_IDLE_FRAMES,
+            patience=None,
+            autoreset_mode=AutoresetMode.DISABLED,
         )
-        self._envs.np_random = np.random.default_rng(seed)
-        self._program = read_rom(rom, self._envs.stages[0].lost_levels)[0]
-        self.ram, self.picture = self._envs.engine.ram[0], self._envs.engine.pictures[0]
-        self._index = 0
+        self._random = self._envs.np_random = np.random.default_rng(seed)
+        self._simulator, self._index = self._envs.simulator, 0
         self.restart()
 
     def restart(self, next_stage: bool = False) -> None:
-        envs = self._envs
-        self._index = (self._index + next_stage) % len(envs.stages)
-        self._route = self._routes.get(envs.stages[self._index])
-        envs.restore(0, envs.starts(0, self._index)[0] if self._route else envs.stage_start(0, self._index))
-        if self.agent:
-            self.agent.reset()
-        self.player = self._played_by = "search" if self._route else "agent" if self.agent else "person"
-        self.end, self.buttons, self._wanted, self._frames = "", 0, 0, 0
+        self._index = (self._index + next_stage) % self.stage_count
+        self._envs.reset(options={"stage": [self._index]})
+        route, agent = self._routes.get(self._envs.stages[self._index]), self._agent
+        self._recording = Recording(route.buttons) if route else None
+        self._autopilot = AgentAtTheController(agent, self._simulator, self._random) if agent else None
+        self._person = Person()
+        self._player = self._played_by = "search" if route else "agent" if agent else "person"
+        self._steps, self.end = Stepper(self._envs).play(self._decide), ""
+        self._stuck = StuckDetector(1, PATIENCE * self.fps if agent and not self._whole_game else None)
 
     def advance(self, keyboard: int | None = None) -> None:
-        envs, agent = self._envs, self.agent
-        if agent and self._frames % agent.frame_skip == 0:
-            if self.player == "person" and self.buttons in agent.buttons:
-                agent.action = agent.buttons.index(self.buttons)
-            self._wanted = agent.act_on_frame(envs.stack.frames[0, -1])
-        if self._route:
-            buttons = self._route.buttons[self._frames : self._frames + 1] or b"\0"
-        elif keyboard is not None or not agent:
-            self.player, envs.stuck.state[0] = "person", 0
-            self._played_by = "agent and person" if agent else "person"
-            buttons = bytes([keyboard or 0])
-        else:
-            self.player = "agent"
-            buttons = envs.sticky.press(np.array([self._wanted], np.uint8), envs.np_random).tobytes()
-        self.buttons = buttons[0]
-        self.end = str(REASONS[envs.play(_ONLY_GAME, np.array([[self.buttons]], np.uint8))[1][0]])
-        self._frames += 1
+        if self._autopilot:
+            self._player = "agent" if keyboard is None else "person"
+            self._played_by = self._played_by if keyboard is None else "agent and person"
+        self._person.buttons = keyboard or 0
+        before = self._simulator.progress.distance.copy()
+        info = next(self._steps).info
+        moved_on = (info["distance"] > before) | (self._player == "person")
+        _, [stuck] = self._stuck.update(self._simulator.ram, moved_on)
+        self.end = str(info["reason"][0]) or ("stuck" if stuck else "")
 
-    @property
-    def stage(self) -> str:
+    def _decide(self, observation: Observation) -> Decision:
+        if self._recording:
+            return self._recording(observation)
+        if self._autopilot and self._player == "agent":
+            return self._autopilot(observation)
+        if self._autopilot:
+            self._autopilot.look_on(observation)
+        return self._person(observation)
+
+    def scene(self) -> dashboard.Scene:
+        ram = self._simulator.ram[0]
         stage = self._envs.stages[self._index]
-        return f"{self.ram[game.WORLD] + 1}-{self.ram[game.LEVEL] + 1}" if self.whole_game else str(stage)
-
-    @property
-    def share_of_area(self) -> float:
-        return min(int(game.x_position(self.ram)) / game.area_length(self.ram, self._program), 1.0)
+        if self._whole_game:
+            stage = stage._replace(world=int(ram[memory.WORLD]) + 1, level=int(ram[memory.LEVEL]) + 1)
+        return dashboard.Scene(
+            picture=self._simulator.observe()["picture"][0],
+            stage=str(stage),
+            player=self._player,
+            end=self.end,
+            buttons=int(self._simulator.held[0]),
+            share_of_area=min(int(memory.x_position(ram)) / memory.area_length(ram, self._cartridge.program), 1.0),
+            lives=(int(ram[memory.LIVES]) + 1) % 256 if self._whole_game else None,
+            agent=self._agent,
+        )
 
     def draw(self, surface: pygame.Surface, status: str = "") -> None:
-        dashboard.draw(surface, self, status)
+        dashboard.draw(surface, self.scene(), status)
 
     def results(self) -> list[dict[str, Any]]:
-        seconds = round(self._frames / self.fps, 1)
-        return [{"stage": self.stage, "player": self._played_by, "end": self.end, "seconds": seconds}]
+        seconds = round(int(self._simulator.steps[0]) / self.fps, 1)
+        return [{"stage": self.scene().stage, "player": self._played_by, "end": self.end, "seconds": seconds}]
 
 
 class Tiles:
     """Several matches side by side. It ends when all of them have."""
 
-    fps = FRAMES_PER_SECOND
+    note, stage_count, can_take_over = "", 1, False
 
     def __init__(self, matches: list[Match]) -> None:
-        self._matches, self.size, self.end = matches, dashboard.tiled_size(len(matches)), ""
+        self._matches, self.size, self.fps, self.end = matches, dashboard.tiled_size(len(matches)), matches[0].fps, ""
 
     def restart(self, next_stage: bool = False) -> None:
         self.end = ""
@@ -129,7 +129,7 @@ class Tiles:
         self.end = "over" if all(match.end for match in self._matches) else ""
 
     def draw(self, surface: pygame.Surface, status: str = "") -> None:
-        dashboard.draw_tiles(surface, self._matches)
+        dashboard.draw_tiles(surface, [match.scene() for match in self._matches])
 
     def results(self) -> list[dict[str, Any]]:
         return [result for match in self._matches for result in match.results()]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pygame
 
-from mario_agent.viewing.match import Show
+from mario_agent.viewing.show import Show
 from mario_agent.viewing.video import recording
 
 PAUSE = 1  # seconds for which an episode's last frame stays

@@ -1,30 +1,30 @@
 """One offline HTML page on one or more runs."""
 
-from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mario_agent import runs
 from mario_agent.config import Settings
-from mario_agent.metrics import read_metrics
-from mario_agent.storage import load_tree, reading, write_text
+from mario_agent.environments import find_cartridge
+from mario_agent.formats import runs
+from mario_agent.formats.metrics import read_metrics
+from mario_agent.formats.storage import load_tree, reading, write_text
 from mario_agent.viewing import charts, scenery
-from wrappers.game import End, parse_stages
-from wrappers.view import SCORE_BAR
+from mario_agent.viewing.clips import data_url
+from wrappers.errors import InputError
+from wrappers.frames import SCORE_BAR
+from wrappers.game.cartridges import Cartridge
+from wrappers.game.ends import End
+from wrappers.game.stages import parse_stages
 
 END_COLORS = {"flag": "#00c853", "death": "#ff1744", "stuck": "#ffd600", "time": "#d500f9"}
 LOWEST_MARK = 198  # a fall ends below the picture
 
 
-def _embedded(kind: str, data: bytes) -> str:
-    return f"data:{kind};base64,{b64encode(data).decode()}"
-
-
-def _maps(name: str, figures: dict[str, Any], rom: Path | None) -> list[dict[str, Any]]:
-    areas = scenery.panoramas(parse_stages(name)[0], bytes.fromhex(figures["best_buttons"]), rom)
+def _maps(name: str, figures: dict[str, Any], cartridge: Cartridge) -> list[dict[str, Any]]:
+    areas = scenery.panoramas(parse_stages(name)[0], bytes.fromhex(figures["best_buttons"]), cartridge)
     maps = []
     for area, indices in areas.items():
         marks = [
@@ -33,7 +33,7 @@ def _maps(name: str, figures: dict[str, Any], rom: Path | None) -> list[dict[str
             if where == area
         ]
         height, width = indices.shape
-        image = _embedded("image/png", scenery.png(indices))
+        image = data_url("image/png", scenery.png(indices))
         extent = max(width, *(mark["x"] + 16 for mark in marks), 0)
         maps.append({"image": image, "width": width, "height": height, "extent": extent, "marks": marks})
     return maps
@@ -44,12 +44,15 @@ def _describe(run: Path, color: str, rom: Path | None) -> dict[str, Any]:
     notes = load_tree(best, "weights", arrays=False)["notes"] if best.exists() else {}
     facts = {"name": str(run), "color": color, "settings": settings, "rows": rows, "notes": notes, "maps": {}}
     if "check" in notes and not settings.env:
+        cartridge = find_cartridge(settings, rom)
+        if settings.cartridge not in (None, cartridge.digest):
+            raise InputError(f"{run} was not trained on {cartridge}, so its episodes would not replay. Check --rom.")
         with reading(best):
             stages = notes["check"]["stages"]
-            facts["maps"] = {name: _maps(name, figures, rom) for name, figures in stages.items()}
+            facts["maps"] = {name: _maps(name, figures, cartridge) for name, figures in stages.items()}
             name = max(stages, key=lambda name: (stages[name]["clears"] > 0, stages[name]["distance"]))
-            video = scenery.clip(parse_stages(name)[0], bytes.fromhex(stages[name]["best_buttons"]), rom)
-        facts["clip"] = {"stage": name, "video": _embedded("video/mp4", video)}
+            video = scenery.clip(parse_stages(name)[0], bytes.fromhex(stages[name]["best_buttons"]), cartridge)
+        facts["clip"] = {"stage": name, "video": data_url("video/mp4", video)}
     return facts
 
 

@@ -10,7 +10,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from mario_agent.storage import replacing
+from mario_agent.formats.storage import replacing
 from wrappers.engines.palette import COLORS
 
 GIF_FPS = 20  # a GIF counts time in hundredths of a second, and browsers slow down the fastest ones

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import pygame
 
-from mario_agent.viewing.match import Show
 from mario_agent.viewing.playback import PAUSE
+from mario_agent.viewing.show import Show
 from wrappers import actions
 
 CONTROLLER = {
@@ -19,7 +19,7 @@ CONTROLLER = {
     pygame.K_z: actions.B,
 }
 SPEEDS = (0.125, 0.25, 0.5, 1, 2, 4, 8)
-KEYS = "Space pause    . step    - + speed    R restart    N next stage    Esc quit"
+KEYS = "Space pause    . step    - + speed    R restart    Esc quit"
 PLAYING_KEYS = "    Arrows, X jump, Z run"
 
 
@@ -33,8 +33,8 @@ def has_display() -> bool:
 
 
 class Window:
-    def __init__(self, show: Show, human: bool = False, can_take_over: bool = False) -> None:
-        self._show, self._human, self._can_take_over = show, human, can_take_over
+    def __init__(self, show: Show, human: bool = False) -> None:
+        self._show, self._human = show, human
         self._speed, self._paused, self._open = SPEEDS.index(1), False, True
         self._frames_due, self._frames_since_end = 0.0, 0
         screen = pygame.display.get_desktop_sizes()[0]
@@ -93,9 +93,11 @@ class Window:
                 self._speed = max(self._speed - 1, 0)
             case pygame.K_PLUS | pygame.K_EQUALS | pygame.K_KP_PLUS:
                 self._speed = min(self._speed + 1, len(SPEEDS) - 1)
-            case pygame.K_r | pygame.K_n:
-                self._restart(next_stage=event.key == pygame.K_n)
-            case pygame.K_TAB if self._can_take_over:
+            case pygame.K_r:
+                self._restart(next_stage=False)
+            case pygame.K_n if self._show.stage_count > 1:
+                self._restart(next_stage=True)
+            case pygame.K_TAB if self._show.can_take_over:
                 self._human = not self._human
         if event.type == pygame.QUIT:
             self._open = False
@@ -105,5 +107,6 @@ class Window:
         return sum(button for key, button in CONTROLLER.items() if pressed[key])
 
     def _status(self) -> str:
-        swap = ("    Tab hand back" if self._human else "    Tab take over") * self._can_take_over
-        return f"{'paused' if self._paused else f'{SPEEDS[self._speed]}x'}    {KEYS}{swap}{PLAYING_KEYS * self._human}"
+        swap = ("    Tab hand back" if self._human else "    Tab take over") * self._show.can_take_over
+        pace = "paused" if self._paused else f"{SPEEDS[self._speed]}x"
+        return f"{pace}    {KEYS}{'    N next stage' * (self._show.stage_count > 1)}{swap}{PLAYING_KEYS * self._human}"

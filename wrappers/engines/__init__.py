@@ -1,12 +1,12 @@
 """An engine advances a batch of consoles, and gives their RAM and pictures. Only this layer exists twice."""
 
-from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
 
 from wrappers.errors import InputError
-from wrappers.game import Stage
+from wrappers.game.cartridges import PACKAGE, Cartridge, load_cartridge
+from wrappers.game.stages import Stage
 
 EngineName = Literal["fast", "nes-py"]
 
@@ -28,20 +28,20 @@ class Engine(Protocol):
         Its RAM is then current, and so is its picture if `draw` is set.
         """
 
+    def reshuffle(self, console: int, random: np.random.Generator) -> None:
+        """As if this console had been on for another length of time, as it has in a whole game."""
 
-def make_engine(
-    name: str, consoles: int, lost_levels: bool = False, rom: Path | None = None, whole_game: bool = False
-) -> Engine:
+
+def make_engine(name: str, consoles: int, cartridge: Cartridge, whole_game: bool = False) -> Engine:
     """With `whole_game`, play goes on through deaths and flags, until game over or the end of 8-4."""
     if name == "fast":
         from wrappers.engines.fast.engine import load_engine
 
-        return load_engine(consoles, lost_levels, rom, whole_game)
+        return load_engine(consoles, cartridge, whole_game)
     if name == "nes-py":
-        from wrappers.engines.rom import check_engine
-
-        check_engine(name, rom, lost_levels)
+        if cartridge.digest != load_cartridge(None, cartridge.lost_levels).digest:
+            raise InputError(f"The nes-py engine runs only the ROM in {PACKAGE}. Use --engine fast with --rom.")
         from wrappers.engines.stock import StockEngine
 
-        return StockEngine(consoles, lost_levels, whole_game)
+        return StockEngine(consoles, cartridge.lost_levels, whole_game)
     raise InputError(f"There is no engine {name!r}. Choose fast or nes-py.")

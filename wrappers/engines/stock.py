@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 from gym_super_mario_bros import SuperMarioBrosEnv
 
-from wrappers import game
 from wrappers.engines import palette
-from wrappers.game import End, Stage
+from wrappers.game import memory
+from wrappers.game.ends import End
+from wrappers.game.stages import Stage
 
 
 class _Console(SuperMarioBrosEnv):
@@ -19,7 +20,7 @@ class _Console(SuperMarioBrosEnv):
 
     def _get_terminated(self) -> bool:
         """After 8-4 the stock environment would wait for ever for another stage."""
-        won = self.ram[game.GAME_MODE] == game.CASTLE_WON and self.ram[game.WORLD] == 7
+        won = self.ram[memory.GAME_MODE] == memory.CASTLE_WON and self.ram[memory.WORLD] == 7
         return bool(won or super()._get_terminated())
 
 
@@ -59,6 +60,9 @@ class StockEngine:
                     ends[console] = End.FLAG if info["flag_get"] else End.DEATH
                     break
             self._record(console, env)
+
+    def reshuffle(self, console: int, random: np.random.Generator) -> None:
+        """nes-py gives no hold on its timing, so it stays as it is."""
 
     def _record(self, console: int, env: SuperMarioBrosEnv) -> None:
         self.state[console] = env.dump_state()

@@ -3,7 +3,8 @@
 from hashlib import sha256
 from pathlib import Path
 
-from wrappers import game
+from wrappers.engines import palette
+from wrappers.game import ends, memory
 
 
 def fingerprint(*extra: bytes) -> int:
@@ -12,5 +13,8 @@ def fingerprint(*extra: bytes) -> int:
     Numba notices edits only to the file of the function that it caches, not to those it calls. But
     its key includes a closure's variables, so the cached functions close over this.
     """
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(game.__file__)]
+    sources = [
+        *sorted(Path(__file__).parent.glob("*.py")),
+        *(Path(str(module.__file__)) for module in (ends, memory, palette)),
+    ]
     return int(sha256(b"".join([*map(Path.read_bytes, sources), *extra])).hexdigest()[:15], 16)

@@ -4,21 +4,21 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numba import njit
+from numba.core import event
 
-from wrappers import game
 from wrappers.actions import LEFT, RIGHT, START, A, B
 from wrappers.engines.fast.caching import fingerprint
 from wrappers.engines.fast.console import CYCLES_PER_FRAME, make_cartridge, power_on, run_frame
 from wrappers.engines.fast.scenes import play_frame
 from wrappers.engines.fast.state import CONSOLE, SCREEN
 from wrappers.engines.fast.translate import translate
-from wrappers.engines.rom import read_rom
 from wrappers.errors import InputError
-from wrappers.game import Stage
+from wrappers.game import memory
+from wrappers.game.cartridges import Cartridge
+from wrappers.game.stages import ALL_STAGES, LOST_STAGES, Stage
 
 RAW, STAGE, WHOLE_GAME = range(3)  # which of the stock environment's rules apply
 LONGEST_BOOT = 2000  # frames
@@ -59,20 +59,36 @@ def _kernel() -> Callable[..., None]:
     return advance
 
 
-def load_engine(consoles: int, lost_levels: bool, rom: Path | None, whole_game: bool) -> "FastEngine":
+class _CompileNotice(event.Listener):
+    """Numba calls this only when it really compiles, and not when it reads its cache."""
+
+    def __init__(self) -> None:
+        self._given = False
+
+    def on_start(self, event: object = None) -> None:
+        if not self._given:
+            print("Compiling the emulator. This happens once.", file=sys.stderr)
+        self._given = True
+
+    def on_end(self, event: object) -> None:
+        pass
+
+
+def load_engine(consoles: int, cartridge: Cartridge, whole_game: bool) -> "FastEngine":
     with _compiling:
-        return FastEngine(consoles, _translated(*read_rom(rom, lost_levels), lost_levels)[0], whole_game)
+        return FastEngine(consoles, cartridge, _translated(cartridge)[0], whole_game)
 
 
 @cache
-def _translated(program: bytes, tiles: bytes, lost_levels: bool) -> tuple[np.ndarray, object]:
-    """A cartridge, and the compiled code that it points to."""
-    cartridge = make_cartridge(program, tiles)
-    stages = game.LOST_STAGES if lost_levels else game.ALL_STAGES
-    engine = FastEngine(len(stages), cartridge, whole_game=False)
+def _translated(cartridge: Cartridge) -> tuple[np.ndarray, object]:
+    """The cartridge as the emulator reads it, and the compiled code that it points to."""
+    record = make_cartridge(cartridge.program, cartridge.tiles)
+    stages = LOST_STAGES if cartridge.lost_levels else ALL_STAGES
+    engine, notice = FastEngine(len(stages), cartridge, record, whole_game=False), _CompileNotice()
 
     def measure_heat() -> np.ndarray:
         """Run and jump at random through the beginning of every stage."""
+        notice.on_start()
         for index, stage in enumerate(stages):
             engine.boot(index, stage)
         starts, ends, random = engine.state.copy(), np.zeros(len(stages), np.int8), np.random.default_rng(0)
@@ -82,22 +98,18 @@ def _translated(program: bytes, tiles: bytes, lost_levels: bool) -> tuple[np.nda
             )
             engine.advance(np.arange(len(stages)), buttons.repeat(16, axis=1), ends, draw=False)
             engine.state[ends != 0] = starts[ends != 0]
-        return cartridge["heat"][0]
+        return record["heat"][0]
 
-    notice = threading.Timer(1.5, print, ["Compiling the emulator. This happens once."], {"file": sys.stderr})
-    notice.start()
-    try:
+    with event.install_listener("numba:compile", notice):
         engine.boot(0, stages[0])  # which also proves that this is the game
-        code = translate(cartridge["decoded"][0], measure_heat)
-    finally:
-        notice.cancel()
-    cartridge["translation"] = code.address
-    return cartridge, code
+    code = translate(record["decoded"][0], measure_heat)
+    record["translation"] = code.address
+    return record, code
 
 
 class FastEngine:
-    def __init__(self, consoles: int, cartridge: np.ndarray, whole_game: bool) -> None:
-        self._cartridge, self._advance = cartridge, _kernel()
+    def __init__(self, consoles: int, cartridge: Cartridge, record: np.ndarray, whole_game: bool) -> None:
+        self._cartridge, self._record, self._advance = cartridge, record, _kernel()
         self._rules = WHOLE_GAME if whole_game else STAGE
         self._screens = np.zeros(consoles, SCREEN)
         self._consoles, self._spares = np.zeros(consoles, CONSOLE), np.zeros(consoles, CONSOLE)
@@ -105,14 +117,22 @@ class FastEngine:
         self.ram = self._consoles["ram"]
         self.pictures = self._screens["pixels"]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A copy is made afresh: the arrays above are views, and the compiled code's address is this process's."""
+        arguments = (len(self.state), self._cartridge, self._rules == WHOLE_GAME)
+        return load_engine, arguments, (self.state, self.pictures)
+
+    def __setstate__(self, saved: tuple[np.ndarray, np.ndarray]) -> None:
+        self.state[:], self.pictures[:] = saved
+
     def advance(self, consoles: np.ndarray, buttons: np.ndarray, ends: np.ndarray, draw: bool = True) -> None:
         self._run(consoles, buttons, ends, self._rules, draw)
 
     def boot(self, console: int, stage: Stage) -> None:
         """Press Start, name the stage in RAM and wait for the clock to tick, as the stock environment does."""
-        self._consoles[console] = power_on(self._cartridge)
+        self._consoles[console] = power_on(self._record)
         ram, count = self.ram[console], len(self.ram)
-        clock = ram[game.CLOCK : game.CLOCK + 3]
+        clock = ram[memory.CLOCK : memory.CLOCK + 3]
         frames_left = iter(range(LONGEST_BOOT))
 
         def press(buttons: int) -> None:
@@ -125,11 +145,11 @@ class FastEngine:
         while not clock.any():
             press(START)
             if self._rules == STAGE:
-                ram[[game.WORLD, game.LEVEL, game.AREA_NUMBER]] = (
+                ram[[memory.WORLD, memory.LEVEL, memory.AREA_NUMBER]] = (
                     np.array([stage.world, stage.level, stage.area_number]) - 1
                 )
             press(0)
-            ram[game.TITLE_CARD_TIMER] = 0
+            ram[memory.TITLE_CARD_TIMER] = 0
         before = clock.tolist()
         while clock.tolist() >= before:
             before = clock.tolist()
@@ -137,14 +157,13 @@ class FastEngine:
             press(0)
 
     def reshuffle(self, console: int, random: np.random.Generator) -> None:
-        """As if this console had been on for another length of time, as it has in a whole game.
-
-        The game's random numbers run on from power-on. And the end of a frame drifts through the picture,
+        """The game's random numbers run on from power-on. And the end of a frame drifts through the picture,
         which after a few minutes shifts what a step shows, and when its buttons take hold, by a frame.
         """
         ram = self.ram[console]
-        ram[game.FRAME_COUNTER], ram[game.INTERVAL_TIMER] = random.integers(256), random.integers(game.INTERVAL)
-        ram[game.RANDOM_BITS : game.RANDOM_BITS + 7] = random.integers(1, 256, 7)
+        ram[memory.FRAME_COUNTER] = random.integers(256)
+        ram[memory.INTERVAL_TIMER] = random.integers(self._cartridge.interval)
+        ram[memory.RANDOM_BITS : memory.RANDOM_BITS + 7] = random.integers(1, 256, 7)
         skipped = random.integers(CYCLES_PER_FRAME)  # the next frame is that much shorter
         self._consoles["clock"][console] += skipped
         self._consoles["tick"][console] += 3 * skipped
@@ -152,5 +171,5 @@ class FastEngine:
     def _run(
         self, consoles: np.ndarray, buttons: np.ndarray, ends: np.ndarray, rules: int = RAW, draw: bool = True
     ) -> None:
-        machines = (self._consoles, self._spares, self._screens, self._cartridge)
+        machines = (self._consoles, self._spares, self._screens, self._record)
         self._advance(*machines, consoles, buttons, ends, rules, draw)

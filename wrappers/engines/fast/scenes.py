@@ -4,10 +4,10 @@ from typing import Any
 
 from numpy import int64
 
-from wrappers import game
 from wrappers.engines.fast.console import run_frame
 from wrappers.engines.fast.state import Record, compiled, inlined, never_inline
-from wrappers.game import End
+from wrappers.game import memory
+from wrappers.game.ends import End
 
 LONGEST_SCENE = 10_000  # frames; the bound keeps a game that has crashed from hanging its caller
 
@@ -15,26 +15,26 @@ LONGEST_SCENE = 10_000  # frames; the bound keeps a game that has crashed from h
 @inlined
 def clock(console: Record) -> Any:
     ram = console.ram
-    return int64(ram[game.CLOCK]) * 100 + int64(ram[game.CLOCK + 1]) * 10 + int64(ram[game.CLOCK + 2])
+    return int64(ram[memory.CLOCK]) * 100 + int64(ram[memory.CLOCK + 1]) * 10 + int64(ram[memory.CLOCK + 2])
 
 
 @inlined
 def dying(console: Record) -> bool:
-    return console.ram[game.PLAYER_STATE] == game.DYING or console.ram[game.Y_PAGE] > 1
+    return console.ram[memory.PLAYER_STATE] == memory.DYING or console.ram[memory.Y_PAGE] > 1
 
 
 @inlined
 def castle_won(console: Record) -> bool:
-    return console.ram[game.GAME_MODE] == game.CASTLE_WON
+    return console.ram[memory.GAME_MODE] == memory.CASTLE_WON
 
 
 @inlined
 def on_flagpole(console: Record) -> bool:
     """Mario climbs vines too, so the pole (or Bowser) must be in sight."""
-    if console.ram[game.FOOTING] == game.CLIMBING:
-        for slot in range(game.ENEMY_SLOTS):
-            kind = console.ram[game.ENEMY_KIND + slot]
-            if kind == game.FLAGPOLE or kind == game.BOWSER:
+    if console.ram[memory.FOOTING] == memory.CLIMBING:
+        for slot in range(memory.ENEMY_SLOTS):
+            kind = console.ram[memory.ENEMY_KIND + slot]
+            if kind == memory.FLAGPOLE or kind == memory.BOWSER:
                 return True
     return False
 
@@ -42,12 +42,12 @@ def on_flagpole(console: Record) -> bool:
 @inlined
 def ending(console: Record, whole_game: bool) -> int:
     if whole_game:
-        if castle_won(console) and console.ram[game.WORLD] == 7:
+        if castle_won(console) and console.ram[memory.WORLD] == 7:
             return End.FLAG.value
-        return End.DEATH.value if console.ram[game.LIVES] == game.GAME_OVER else End.NONE.value
+        return End.DEATH.value if console.ram[memory.LIVES] == memory.GAME_OVER else End.NONE.value
     if castle_won(console) or on_flagpole(console):
         return End.FLAG.value
-    dead = dying(console) or console.ram[game.PLAYER_STATE] == game.DEAD
+    dead = dying(console) or console.ram[memory.PLAYER_STATE] == memory.DEAD
     return End.DEATH.value if dead else End.NONE.value
 
 
@@ -61,7 +61,7 @@ def play_frame(console: Record, cartridge: Record, screen: Record, buttons: int,
     if end:
         return end
     if dying(console):
-        ram[game.PLAYER_STATE] = game.DEAD
+        ram[memory.PLAYER_STATE] = memory.DEAD
         run_frame(console, cartridge, screen, released)
     if castle_won(console):
         clock_at_axe = clock(console)
@@ -69,12 +69,12 @@ def play_frame(console: Record, cartridge: Record, screen: Record, buttons: int,
             if clock(console) != clock_at_axe:
                 break
             run_frame(console, cartridge, screen, released)
-    if 1 < ram[game.PIPE_TIMER] < 255:
-        ram[game.PIPE_TIMER] = 1
+    if 1 < ram[memory.PIPE_TIMER] < 255:
+        ram[memory.PIPE_TIMER] = 1
     for _ in range(LONGEST_SCENE):
-        state = ram[game.PLAYER_STATE]
-        if (state >= game.IN_CONTROL or state == game.DEAD) and not castle_won(console):
+        state = ram[memory.PLAYER_STATE]
+        if (state >= memory.IN_CONTROL or state == memory.DEAD) and not castle_won(console):
             break
-        ram[game.TITLE_CARD_TIMER] = 0
+        ram[memory.TITLE_CARD_TIMER] = 0
         run_frame(console, cartridge, screen, released)
     return end

@@ -1,0 +1,118 @@
+"""DQN (Mnih et al., 2015) and Double DQN (van Hasselt et al., 2016).
+
+The online network learns to predict a target: the reward, plus what the next observation is worth.
+That worth comes from the target network, a copy that stands still between two syncs.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mario_agent.algorithms.base import Algorithm
+from mario_agent.algorithms.priorities import Priorities
+from mario_agent.algorithms.schedules import Clock, epsilon
+from mario_agent.algorithms.settings import DQNSettings
+from mario_agent.networks.network import Head
+from mario_agent.networks.weights import copy_weights, frozen_copy
+from mario_agent.probability import softmax
+from mario_agent.replay import Batch
+
+
+def pick(q: Tensor, actions: Tensor) -> Tensor:
+    """From Q-values (batch, actions), those of the given actions."""
+    return q.gather(1, actions[:, None])[:, 0]
+
+
+def action_gap(q: Tensor, actions: Tensor) -> Tensor:
+    """How far each action trails the best.
+
+    Advantage learning (Bellemare et al., 2016) takes a share of this off the target. Four frames of
+    one button or another differ little in value, and widening the gap lifts it above the noise.
+    """
+    return q.amax(dim=1) - pick(q, actions)
+
+
+class DQN(Algorithm[DQNSettings]):
+    presets = "dqn"
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.target = self.networks["target"] = frozen_copy(self.network)
+        self.priorities = Priorities(self.replay, self.settings.priority) if self.settings.priority else None
+        self.counters = {"updates": 0, "updates_due": 0.0, "synced_at": 0}
+
+    def update(self, clock: Clock) -> list[Tensor]:
+        settings, losses = self.settings, []
+        source = self.priorities or self.replay
+        for _ in range(self._updates_due()):
+            batch = source.sample(settings.batch_size, self.random, settings.gamma, settings.n_step)
+            loss, td_error = self.gradient_step(batch)
+            if self.priorities:
+                self.priorities.update(td_error.cpu().numpy())
+            self.counters["updates"] += 1
+            self.sync_target(clock)
+            losses.append(loss)
+        return losses
+
+    def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The loss on a batch of transitions, and each one's TD error."""
+        q, _ = self.network(*batch.observation)
+        with torch.no_grad():
+            target = batch.reward + batch.discount * self.next_value(batch)
+            target -= self.settings.action_gap * action_gap(q, batch.action)
+        estimate = pick(q, batch.action)
+        measure = functional.huber_loss if self.settings.loss == "huber" else functional.mse_loss
+        loss = (batch.weight * measure(estimate, target, reduction="none")).mean()
+        return loss, target - estimate.detach()
+
+    def next_value(self, batch: Batch) -> Tensor:
+        """The target network both picks the next action and says what it is worth."""
+        next_q, _ = self.target(*batch.next_observation)
+        return next_q.amax(dim=1)
+
+    def sync_target(self, clock: Clock) -> None:
+        now = self.counters["updates"] if self.settings.target_sync_unit == "updates" else clock.episodes
+        if now - self.counters["synced_at"] >= self.settings.target_sync:
+            copy_weights(self.target, self.network)
+            self.counters["synced_at"] = now
+
+    def probabilities(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
+        """A softmax over the Q-values, which is greedy at a temperature of 0, and with epsilon a random action."""
+        temperature, at_random = max(self.settings.temperature, 1e-12), epsilon(self.settings, clock)
+        return (1 - at_random) * softmax(scores / temperature) + at_random / scores.shape[1]
+
+    def ready(self) -> bool:
+        return len(self.replay) > 0 and self.replay.span.end_row * self.replay.envs >= self.settings.warmup
+
+    @classmethod
+    def head(cls, settings: DQNSettings) -> Head:
+        return "dueling" if settings.dueling else "q"
+
+    @classmethod
+    def replay_size(cls, settings: DQNSettings) -> int:
+        return settings.replay_size
+
+    def _updates_due(self) -> int:
+        """One for every `learn_every` steps. A fraction is carried over to the next round."""
+        due = self.counters["updates_due"] + self.settings.round_size / self.settings.learn_every
+        self.counters["updates_due"] = due % 1
+        return int(due)
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | ({"priorities": self.priorities.state()} if self.priorities else {})
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        if self.priorities:
+            self.priorities.restore(state["priorities"])
+
+
+class DoubleDQN(DQN):
+    def next_value(self, batch: Batch) -> Tensor:
+        """The online network picks the action. A maximum over one network's noisy values would be too high."""
+        next_q, _ = self.target(*batch.next_observation)
+        online_next_q, _ = self.network(*batch.next_observation)
+        return pick(next_q, online_next_q.argmax(dim=1))

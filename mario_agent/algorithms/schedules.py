@@ -1,0 +1,37 @@
+"""Schedules depend on the run's horizon and on how far it has come, never on when it is told to stop."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mario_agent.algorithms.settings import DQNSettings, Learning
+
+
+@dataclass(frozen=True)
+class Clock:
+    steps: int = 0
+    episodes: int = 0
+
+
+def cycle_end(settings: Learning, steps: int) -> int:
+    """The step at which the cycle that holds this one ends."""
+    return steps + settings.horizon - (steps + settings.schedule_start) % settings.horizon
+
+
+def annealing(settings: Learning, clock: Clock) -> float:
+    """1 early in a cycle, then falling to `anneal_to`. The agent is at its steadiest as a cycle ends."""
+    left = (cycle_end(settings, clock.steps) - clock.steps) / settings.horizon
+    return float(np.interp(left, (0.1, 0.6), (settings.anneal_to, 1)))
+
+
+def epsilon(settings: DQNSettings, clock: Clock) -> float:
+    """The probability of a random action."""
+    match settings.epsilon_schedule:
+        case "linear":
+            left = max(0.0, 1 - (clock.steps + settings.schedule_start) / settings.horizon)
+        case "exponential":
+            left = math.exp(-clock.episodes / settings.epsilon_episodes)
+        case "inverse":
+            left = 1 / (clock.episodes + 1)
+    return settings.epsilon_final + (settings.epsilon - settings.epsilon_final) * left

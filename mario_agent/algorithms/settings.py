@@ -1,0 +1,63 @@
+"""What all the algorithms can be told, and what each adds. They stand apart so that --help imports no torch."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from mario_agent.options import Count, NonNegative, Options, Positive, Share, Whole, setting
+from wrappers.defaults import MOST_GAMES
+
+
+class Learning(Options):
+    """Learning"""
+
+    seed: Whole = setting(0, "seeds the network, the games and exploration")
+    num_envs: Annotated[Count, Field(le=MOST_GAMES)] = setting(32, "games played at once, in each process")
+    rollout: Annotated[Count, Field(le=100_000)] = setting(8, "steps of each game between rounds of learning")
+    overlap: bool = setting(True, "play the next round while learning from the last")
+    batch_size: Annotated[Count, Field(le=65_536)] = setting(128, "samples in each gradient step")
+    gamma: Share = setting(0.95, "discount")
+    optimizer: Literal["muon", "adam", "rmsprop"] = setting("muon", "the optimizer")
+    learning_rate: Positive = setting(1.5e-3, "step size, before annealing")
+    max_grad_norm: Positive | None = setting(10.0, "gradients are clipped to this length")
+    horizon: Count = setting(192_000, "steps in each cycle of the schedules")
+    schedule_start: Whole = setting(0, "begin this many steps into the schedules, as with --init")
+    anneal_to: Share = setting(0.1, "share of the learning rate and entropy bonus left at a cycle's end")
+    averaging: Share = setting(0.1, "the agent is its weights' average over about this share of the run; 0 for none")
+    mixed_precision: bool = setting(True, "compute in bfloat16 where the hardware has it")
+
+    @property
+    def round_size(self) -> int:
+        return self.num_envs * self.rollout
+
+
+class DQNSettings(Learning):
+    """DQN and Double DQN"""
+
+    replay_size: Count = setting(16_000, "most transitions kept, at about 8 KB each")
+    warmup: Whole = setting(2_000, "steps before the first gradient step")
+    learn_every: Annotated[Positive, Field(ge=0.001)] = setting(64, "agent steps for each gradient step")
+    n_step: Annotated[Count, Field(le=1_000)] = setting(3, "rewards summed before bootstrapping")
+    target_sync: Count = setting(2, "gradient steps or episodes between copies of the target network")
+    target_sync_unit: Literal["updates", "episodes"] = setting("updates", "what target-sync counts")
+    loss: Literal["huber", "squared"] = setting("huber", "the loss on the TD error")
+    dueling: bool = setting(False, "split Q into a value and advantages")
+    action_gap: Share = setting(0.85, "advantage learning: how much to lower the target of worse actions")
+    priority: Share = setting(0.0, "prioritized replay's exponent; 0 samples uniformly")
+    temperature: NonNegative = setting(0.07, "explore by a softmax over Q; 0 is greedy")
+    epsilon: Share = setting(0.0, "probability of a random action, at first")
+    epsilon_final: Share = setting(0.0, "the floor of epsilon")
+    epsilon_schedule: Literal["linear", "exponential", "inverse"] = setting(
+        "linear", "epsilon falls over the horizon, exponentially with episodes, or as 1 / (episodes + 1)"
+    )
+    epsilon_episodes: Count = setting(500, "episodes in which an exponential epsilon falls by a factor of e")
+
+
+class PPOSettings(Learning):
+    """PPO"""
+
+    epochs: Annotated[Count, Field(le=1_000)] = setting(2, "passes over each rollout")
+    gae_lambda: Share = setting(0.9, "0 trusts the value estimates, 1 the rewards")
+    clip: Positive = setting(0.2, "how far the probability ratio may leave 1")
+    entropy: NonNegative = setting(0.005, "weight of the entropy bonus")
+    value_weight: NonNegative = setting(0.5, "weight of the value loss")

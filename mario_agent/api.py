@@ -1,0 +1,169 @@
+"""`train`, `load`, `evaluate` and `clip`. The commands call these too.
+
+Each imports what it needs when it is called, because torch is slow to import and --help needs none of it.
+"""
+
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mario_agent import hardware
+from mario_agent.calls import EvaluateCall, Playing, TrainCall
+from mario_agent.config import check_each
+from mario_agent.formats import runs
+from mario_agent.parts import KINDS, Parts
+from mario_agent.presets import read_config
+
+if TYPE_CHECKING:
+    from mario_agent.agent import Agent
+    from mario_agent.viewing.clips import Clip
+
+# What a run's settings.toml holds beside settings, and a new run finds out for itself.
+_NOTED = (runs.VERSION, "cartridge", "started_from")
+GAMES_BATCH = 5
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training was interrupted, and is saved. `agent` is what `train` would have returned."""
+
+    def __init__(self, agent: "Agent") -> None:
+        super().__init__(f"Saved. Go on with train(resume={agent.result.get('run')!r}).")
+        self.agent = agent
+
+
+def train(**options: Any) -> "Agent":
+    """Train, and return the best agent. Takes any flag of `mario-agent train`, with underscores.
+
+    `reward`, `transform`, `encoder` and `algo` may be your own functions and classes. The agent's `result`
+    says where the run is and how it ended.
+    """
+    started = time.monotonic()
+    call, given, parts = _read(options)
+
+    from mario_agent.training.distributed import Ranks
+    from mario_agent.training.launch import join, launch
+    from mario_agent.training.plan import plan_run
+
+    with closing(Ranks()) as ranks:
+        if ranks.rank:
+            agent = join(ranks, parts, call.rom)
+        else:
+            plan = plan_run(call, given, parts, ranks.restarted)
+            try:
+                result = launch(plan, ranks, started)
+            except OSError as error:
+                raise OSError(f"{error}. The run's last checkpoint is intact: put that right, then --resume.") from None
+            ranks.broadcast(None)
+            agent = _wrap_up(result, plan.settings, parts, started)
+    if agent and agent.result["interrupted"]:
+        raise Interrupted(agent)
+    return agent  # type: ignore[return-value]  # None only on other ranks than 0, of a run that had nothing to do
+
+
+def _read(options: dict[str, Any]) -> tuple[TrainCall, dict[str, Any], Parts]:
+    """The call's own options, the settings that were given, and the user's code."""
+    config = TrainCall.take(dict(options)).config
+    given = (read_config(config) if config else {}) | options
+    given = {name: value for name, value in given.items() if name not in (*_NOTED, "json")}
+    call = TrainCall.take(given)
+    check_each({name: value for name, value in given.items() if name not in KINDS})
+    parts = Parts.load(given)
+    if hasattr(call.init, "parts"):  # an agent brings its own
+        parts = replace(parts, **{kind: getattr(call.init.parts, kind) for kind in KINDS if kind not in given})
+    return call, given | parts.names, parts
+
+
+def _wrap_up(result: dict[str, Any], settings: Any, parts: Parts, started: float) -> "Agent":
+    from mario_agent.formats.storage import DamagedError
+    from mario_agent.formats.weights import load_agent
+
+    run = Path(result["run"])
+    try:
+        agent = load_agent(runs.find_weights(run), parts)
+    except DamagedError:  # no check has come since the best weights were damaged
+        agent = load_agent(run / runs.LATEST, parts)
+    if settings.solved_streak and result["solved"]:
+        from mario_agent.viewing.tasks import can_be_shown
+
+        if not settings.env or can_be_shown(settings.env):
+            result["clip"] = str(clip(load_agent(run / runs.LATEST, parts), file=run / "solved.gif").path)
+    if settings.report and not result["interrupted"]:
+        from mario_agent.viewing.report import write_report
+
+        result["report"] = str(write_report([run], run / runs.REPORT))
+    agent.result = result | {"seconds": time.monotonic() - started}
+    return agent
+
+
+def load(
+    checkpoint: str | Path = "pretrained", device: str = "cpu", *, transform: Any = None, encoder: Any = None,
+    reward: Any = None,
+) -> "Agent":  # fmt: skip
+    """The agent in a run folder (its best), in a weights file, or "pretrained" for the shipped one.
+
+    Nothing in the file is executed, so a transform or an encoder that it was trained with must be given again.
+    """
+    path = runs.find_weights(checkpoint)
+    parts = Parts.load({"transform": transform, "encoder": encoder, "reward": reward})
+
+    from mario_agent.devices import choose_device
+    from mario_agent.formats.weights import load_agent
+
+    return load_agent(path, parts, choose_device(device))
+
+
+def evaluate(agent: "Agent | str | Path" = "pretrained", **options: Any) -> dict[str, Any]:
+    """The standard test. Takes `stage`, `episodes`, `game`, `seed`, `sticky`, `engine`, `cores` and `rom`."""
+    started, call = time.monotonic(), EvaluateCall.read(options)
+    agent = _agent_for(call, agent)
+
+    from mario_agent.environments import cartridge_note, find_cartridge
+    from mario_agent.evaluation import BATCH, by_stage, play_episodes, summarize, summarize_games
+
+    result: dict[str, Any] = {"weights": agent.path and str(agent.path), "reads_ram": agent.settings.reads_ram}
+    stage, rom = "1-1" if call.game else call.stage, None
+    if not agent.settings.env:
+        cartridge = find_cartridge(agent.settings, call.rom, stage)
+        result |= {"cartridge": cartridge.digest, "note": cartridge_note(agent.settings, cartridge)}
+        rom = cartridge.path
+    episodes = play_episodes(
+        agent,
+        call.episodes or (50 if call.game else 100),
+        stage,
+        seed=(call.seed,),
+        cores=call.cores or hardware.available_cores(),
+        batch=GAMES_BATCH if call.game else BATCH,
+        whole_game=call.game,
+        engine=call.engine,
+        sticky=call.sticky,
+        rom=rom,
+    )
+    if call.game:
+        result["game"] = summarize_games(episodes)
+    else:
+        total = summarize(episodes)
+        stages = {stage: summarize(played) for stage, played in by_stage(episodes).items()}
+        result |= {"stages": stages, "all": total, "clear_rate": total["clear_rate"]}
+    return result | {"seconds": time.monotonic() - started}
+
+
+def clip(agent: "Agent | str | Path" = "pretrained", file: str | Path | None = None, **options: Any) -> "Clip":
+    """A video of one episode, which a notebook shows inline. `file` keeps it as an .mp4 or a .gif.
+
+    Takes `stage`, `game`, `seed`, `engine` and `rom`.
+    """
+    call = Playing.read(options)
+    agent = _agent_for(call, agent)
+
+    from mario_agent.viewing.clips import record_clip
+    from mario_agent.viewing.shows import make_show
+
+    return record_clip(make_show(call, agent), Path(file).expanduser() if file else None)
+
+
+def _agent_for(call: Playing, agent: "Agent | str | Path") -> "Agent":
+    agent = load(agent) if isinstance(agent, str | Path) else agent
+    call.check_suits(agent.settings)
+    return agent

@@ -1,0 +1,65 @@
+"""The options of `train` and `evaluate` that belong to one call, and are no setting of a run."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from mario_agent.config import PART, AgentSettings
+from mario_agent.options import Cores, Episodes, Options, Positive, Share, Stages, UserPath, Whole, setting
+from mario_agent.presets import PRESETS
+from wrappers.engines import EngineName
+from wrappers.errors import InputError
+from wrappers.noise import STICKY
+
+
+class WhichCartridge(Options):
+    """The cartridge"""
+
+    rom: UserPath | None = setting(None, "the game, if not the run's own or the installed package's", metavar="FILE")
+
+
+class TrainCall(WhichCartridge):
+    """This call"""
+
+    resume: bool | UserPath | None = setting(
+        None, "continue the newest run, or DIR", nargs="?", const=True, metavar="DIR", type=Path
+    )
+    out: UserPath | None = setting(None, "the new run's folder; by default, one under checkpoints/", metavar="DIR")
+    minutes: Positive | None = setting(None, "stop after this much wall time", metavar="M")
+    init: Any = setting(None, "start a new run from these weights", metavar="CHECKPOINT")
+    preset: str | None = setting(None, f"one of {', '.join(PRESETS)}", metavar="NAME")
+    config: UserPath | None = setting(
+        None, "a file of flags, as seed = 3; flags beat it, and it beats the preset", metavar="FILE.toml"
+    )
+
+
+class OwnCode(Options):
+    """Your own code, if the agent was trained with it"""
+
+    transform: Any = setting(None, "the function for each new frame", metavar=PART)
+    encoder: Any = setting(None, "the network's encoder", metavar=PART)
+    reward: Any = setting(None, "the reward; without it, figures give the built-in one", metavar=PART)
+
+
+class Playing(WhichCartridge):
+    """What is played"""
+
+    stage: Stages | None = setting(None, "by default, those that the agent was trained on", metavar="STAGES")
+    game: bool = setting(False, "play the whole game, from 1-1 with three lives")
+    seed: Whole = setting(0, "seeds the idle frames and sticky buttons")
+    engine: EngineName = setting("fast", "the emulator")
+
+    def check_suits(self, settings: AgentSettings) -> None:
+        if settings.env and (self.stage or self.game):
+            raise InputError(f"This agent plays {settings.env}, not Mario. Leave out --stage and --game.")
+        if self.game and self.stage not in (None, "1-1", "all"):
+            raise InputError("--game always begins at 1-1. Leave out --stage.")
+
+
+class EvaluateCall(Playing):
+    """The test"""
+
+    episodes: Episodes | None = setting(None, "for each stage (100), or whole games with --game (50)")
+    sticky: Annotated[Share, Field(lt=1)] = setting(STICKY, "probability that a frame keeps the last frame's buttons")
+    cores: Cores | None = setting(None, "processor cores to use; None for all")

@@ -1,0 +1,87 @@
+"""An encoder turns a batch of observations into a batch of feature vectors.
+
+Frames may come as bytes, or as floats from 0 to 1.
+"""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from mario_agent.accelerate.convolutions import convolve_bytes
+from wrappers.errors import PartError, blaming, name_of
+from wrappers.state import MARIO_SIZE, OBJECT_SIZE, OBJECTS, TERRAIN_SIZE
+
+MakeEncoder = Callable[[tuple[int, ...]], nn.Module]
+
+
+class ConvEncoder(nn.Module):
+    """Convolutions, each followed by a ReLU."""
+
+    def __init__(self, channels: int, layers: Sequence[tuple[int, int, int]]) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList()
+        for filters, size, stride in layers:
+            self.convolutions.append(nn.Conv2d(channels, filters, size, stride))
+            channels = filters
+
+    def initialize(self) -> None:
+        """As suits a ReLU (He et al., 2015), and in the layout that trains fastest."""
+        for weights in self.parameters():
+            if weights.ndim > 1:
+                nn.init.kaiming_uniform_(weights, nonlinearity="relu")
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.dtype == torch.uint8:
+            x = convolve_bytes(list(self.convolutions), x)  # the loop below on x / 255, only faster
+        else:
+            for convolution in self.convolutions:
+                x = convolution(x).relu()
+        return x.movedim(1, -1).flatten(1)
+
+
+class StateEncoder(nn.Module):
+    """For the state view: the terrain and Mario as they are, and the objects as a set."""
+
+    WIDTH = 96
+    MARIO_GAIN = 3  # or his few numbers would be lost among the terrain's many
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.each = nn.Sequential(
+            nn.Linear(OBJECT_SIZE + MARIO_SIZE, self.WIDTH), nn.ReLU(), nn.Linear(self.WIDTH, self.WIDTH), nn.ReLU()
+        )
+
+    def forward(self, states: Tensor) -> Tensor:
+        terrain, mario, objects = states.split([TERRAIN_SIZE, MARIO_SIZE, OBJECTS * OBJECT_SIZE], dim=1)
+        objects = objects.unflatten(1, (OBJECTS, OBJECT_SIZE))
+        game, place = objects[..., 0].nonzero(as_tuple=True)
+        rows = objects[game, place]
+        each = self.each(torch.cat([rows, mario[game]], dim=1))
+        total = each.new_zeros(len(states), self.WIDTH).index_add(0, game, each)
+        return torch.cat([terrain, mario * self.MARIO_GAIN, total], dim=1)
+
+
+class UserEncoder(nn.Module):
+    """Gives the user's module what it was promised, and names it when it fails."""
+
+    def __init__(self, make: MakeEncoder, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.name = name_of(make)
+        with blaming("encoder", self.name):
+            self.module = make(shape)
+        if not isinstance(self.module, nn.Module):
+            raise PartError("encoder", self.name, f"made {type(self.module).__name__}, not a torch.nn.Module.")
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x.contiguous()  # or a module that calls view() would fail
+        with blaming("encoder", self.name):
+            features = self.module(x / 255 if x.dtype == torch.uint8 else x)
+        if not isinstance(features, Tensor) or features.ndim != 2 or len(features) != len(x):
+            got = f"shape {tuple(features.shape)}" if isinstance(features, Tensor) else type(features).__name__
+            raise PartError("encoder", self.name, f"returned {got}, not ({len(x)}, features).")
+        # On a GPU, reading the result would stall every call. There the loss shows it.
+        if x.is_cpu and not torch.compiler.is_compiling() and not features.isfinite().all():
+            raise PartError("encoder", self.name, "returned NaN or infinity.")
+        return features

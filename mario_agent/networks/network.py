@@ -1,0 +1,97 @@
+"""One network serves every algorithm: an encoder, dense layers, then a head that scores the actions."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mario_agent.accelerate.frames import lined_up
+from mario_agent.accelerate.graphs import Predictor
+from mario_agent.networks.architecture import Architecture
+from mario_agent.networks.encoders import ConvEncoder
+
+Head = Literal["q", "dueling", "policy"]
+
+
+class Inputs(NamedTuple):
+    """What `Network.forward` takes."""
+
+    observations: Tensor
+    previous_actions: Tensor
+
+
+class Network(nn.Module):
+    """The best action is the one with the highest score: its Q-value, or the policy's logit."""
+
+    def __init__(
+        self, architecture: Architecture, shape: tuple[int, ...], actions: int, head: Head = "q",
+        encoder: nn.Module | None = None,
+    ) -> None:  # fmt: skip
+        """`shape` is that of one observation: (4, 84, 84) for frames, or (length,) for a state."""
+        super().__init__()
+        self.observation_shape, self.actions, self.kind = shape, actions, head
+        self.reads = "frames" if len(shape) == 3 else "state"
+        self.low_precision = False
+
+        if encoder is None:
+            encoder = ConvEncoder(shape[0], architecture.convolutions) if self.reads == "frames" else nn.Identity()
+        self.encoder = encoder
+        with torch.no_grad():
+            features = self.encoder.eval()(torch.zeros(2, *shape)).shape[1]
+
+        hidden = architecture.hidden
+        self.features = nn.Linear(features, hidden[0])
+        # A new jump needs A to be released first, and no picture shows whether it is down.
+        self.previous_action = nn.Embedding(actions, hidden[0]) if architecture.previous_action else None
+        self.norm = nn.LayerNorm(hidden[0]) if architecture.layer_norm else nn.Identity()
+        self.dense = nn.Sequential(nn.ReLU())
+        for inputs, outputs in pairwise(hidden):
+            self.dense.extend([nn.Linear(inputs, outputs), nn.ReLU()])
+        self.head = nn.Linear(hidden[-1], actions if head == "q" else actions + 1)
+        self._initialize()
+        self.eval()  # Dropout and BatchNorm learn only within a gradient step
+
+    def forward(self, observations: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
+        """Scores of shape (batch, actions), and the state's value, (batch,)."""
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False):
+            x = self.features(self.encoder(observations))
+        x = self.norm(x.float())  # the gaps between Q-values are too small for bfloat16
+        if self.previous_action:  # after the norm, or growing features would drown it
+            x = x + self.previous_action(previous_actions)
+        outputs = self.head(self.dense(x))
+        if self.kind == "q":
+            return outputs, outputs.amax(dim=1)
+        scores, value = outputs[:, :-1], outputs[:, -1]
+        if self.kind == "dueling":  # Wang et al., 2016
+            scores = scores + (value - scores.mean(dim=1))[:, None]
+        return scores, value
+
+    def inputs(self, observation: Mapping[str, Any]) -> Inputs:
+        """From an observation's named arrays to tensors on this network's device. Frames cross as bytes."""
+        if self.reads == "frames" and "camera" in observation:
+            seen = lined_up(observation["frames"], observation["camera"], self.device)
+        else:
+            seen = self.tensor(observation[self.reads])
+        return Inputs(seen, self.tensor(observation["previous_action"]))
+
+    def predict(self, observation: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+        """`forward` from named arrays to NumPy, with no gradient."""
+        return Predictor(self)(*self.inputs(observation))
+
+    def tensor(self, array: np.ndarray | Tensor) -> Tensor:
+        return torch.as_tensor(array).to(self.device, non_blocking=self.device.type == "cuda")
+
+    @property
+    def device(self) -> torch.device:
+        return self.head.weight.device
+
+    def _initialize(self) -> None:
+        if isinstance(self.encoder, ConvEncoder):
+            self.encoder.initialize()
+        if self.previous_action:
+            nn.init.normal_(self.previous_action.weight, std=0.5)
+        if self.kind != "q":
+            nn.init.normal_(self.head.weight, std=0.01)

@@ -1,0 +1,71 @@
+"""Where a setting comes from when the user does not give it: a preset, or the weights that a run starts from."""
+
+from contextlib import closing
+from typing import Any
+
+from mario_agent import hardware
+from mario_agent.config import FOLLOW_GAMMA, AgentSettings, Machine, Rewards, Settings
+from mario_agent.devices import choose_device
+from mario_agent.options import is_none
+from mario_agent.parts import Parts
+from mario_agent.presets import flatten, read_preset
+from wrappers.game.stages import parse_stages
+from wrappers.tasks import make_task, shows_pictures
+
+MANY_STAGES = 8
+FINE_TUNING = 0.1  # of the usual learning rate
+# What the weights were trained to do, and the settings whose scale goes with it.
+OBJECTIVE = {
+    *Rewards.model_fields,
+    *("gamma", "patience", "noise", "reshuffle", "optimizer"),
+    *("dueling", "action_gap", "temperature", "entropy"),
+}
+SCHEDULE = {"learning_rate", "horizon", "anneal_to"}
+
+
+def resolve(
+    given: dict[str, Any], preset: str | None = None, inherited: dict[str, Any] | None = None,
+    parts: Parts | None = None,
+) -> Settings:  # fmt: skip
+    """`given` beats the preset, which beats what is `inherited`. Beneath them lie the defaults for the task."""
+    chosen = [inherited or {}, read_preset(preset) if preset else {}]
+    wanted = chosen[0] | chosen[1] | given
+    layers = [*_defaults_for(wanted, named_preset=bool(preset)), *chosen]
+    algo = next((layer["algo"] for layer in [given, *reversed(layers)] if "algo" in layer), Settings().algo)
+    machine = Machine.take(dict(given))
+    tables = {(parts or Parts()).algorithm(algo).presets}
+
+    def applies(table: str) -> bool:
+        return table in tables or (table == "cuda" and choose_device(machine.device).type == "cuda")
+
+    values: dict[str, Any] = {}
+    for layer in layers:
+        values |= flatten(layer, applies, machine.cores or hardware.available_cores())
+    return Settings.read(values | given)
+
+
+def _defaults_for(wanted: dict[str, Any], named_preset: bool) -> list[dict[str, Any]]:
+    if is_none(wanted.get("env")):
+        many = not named_preset and len(parse_stages(wanted.get("stage", Settings().stage))) >= MANY_STAGES
+        return [read_preset("one-stage"), *([read_preset("all-stages")] if many else [])]
+    with closing(make_task(wanted["env"])) as task:
+        flattened = "convolutions" in wanted and not wanted["convolutions"]
+        preset = read_preset("pictures" if shows_pictures(task) and not flattened else "gymnasium")
+        # Gymnasium's threshold is for the mean return. A user who names a clear rate wants that instead.
+        return [preset, {} if "target_clear_rate" in wanted else {"target_reward": task.reward_threshold}]
+
+
+def resolve_from_weights(given: dict[str, Any], preset: str | None, origin: AgentSettings, parts: Parts) -> Settings:
+    """A run from --init keeps the network, the view, the stages and the objective, and learns gently."""
+    recorded = origin.model_dump(exclude={"cartridge"})
+    same_schedule = "schedule_start" in given
+    kept = {*AgentSettings.model_fields, *OBJECTIVE, *(SCHEDULE if same_schedule else ())}
+    if "gamma" in given or "end_reward" in given:
+        kept -= set(FOLLOW_GAMMA)
+    settings = resolve(given, preset, {name: recorded[name] for name in kept & recorded.keys()}, parts)
+    if "learning_rate" in given or same_schedule:
+        return settings
+    # On what it already knows, a network needs only polish, and the usual rate would undo it.
+    known = settings.env == origin.env and set(parse_stages(settings.stage)) <= set(parse_stages(origin.stage))
+    rate = settings.learning_rate * (FINE_TUNING if known else 1)
+    return settings.model_copy(update={"learning_rate": round(min(rate, recorded.get("learning_rate", rate)), 12)})

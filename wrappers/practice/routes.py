@@ -1,0 +1,78 @@
+"""Routes found by search: finding many at once, and what training takes from them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from functools import lru_cache
+
+import numpy as np
+
+from wrappers.controller import Controller
+from wrappers.engines import make_engine
+from wrappers.game.cartridges import Cartridge
+from wrappers.game.ends import End
+from wrappers.game.stages import Stage
+from wrappers.game.trails import Trail
+from wrappers.practice.search import Route, find_route, play_back, trail_of
+from wrappers.simulator import Setup, Simulator, Snapshot
+
+Routes = dict[Stage, Route]
+START_EVERY = 2  # steps along a route
+
+
+def find_routes(
+    stages: Iterable[Stage],
+    cartridge: Cartridge,
+    seed: int = 0,
+    cores: int = 1,
+    found: Callable[[Stage, Route | None], None] = lambda stage, route: None,
+    engine: str = "fast",
+) -> Routes:
+    """Leaves out stages where the search gave up. `found` hears of each as it is done."""
+    routes, stopping = {}, False
+    longest_first = sorted(stages, reverse=True)
+    with ThreadPoolExecutor(cores) as pool:
+        jobs = {
+            pool.submit(find_route, stage, seed, engine, cartridge, lambda: stopping): stage for stage in longest_first
+        }
+        try:
+            while jobs:  # with a time limit, or Ctrl-C would not end the wait on Windows
+                for job in wait(jobs, timeout=0.1, return_when=FIRST_COMPLETED).done:
+                    stage, route = jobs.pop(job), job.result()
+                    found(stage, route)
+                    if route:
+                        routes[stage] = route
+        finally:
+            stopping = True  # on Ctrl-C
+    return dict(sorted(routes.items()))
+
+
+def is_from(cartridge: Cartridge, stage: Stage, route: Route) -> bool:
+    """A route that does not name its cartridge shows it by winning."""
+    if route.cartridge:
+        return route.cartridge == cartridge.digest
+    return End.FLAG in play_back(make_engine("fast", 1, cartridge), stage, route.buttons)
+
+
+def trails_of(routes: Mapping[Stage, Route], cartridge: Cartridge) -> dict[Stage, Trail]:
+    return {stage: _trail(stage, route, cartridge) for stage, route in routes.items()}
+
+
+@lru_cache(maxsize=64)  # every batch of every check asks for them
+def _trail(stage: Stage, route: Route, cartridge: Cartridge) -> Trail:
+    return trail_of(make_engine("fast", 1, cartridge), stage, route)
+
+
+def starts_along(route: Route, start: Snapshot, setup: Setup, controller: Controller) -> list[Snapshot]:
+    """Snapshots on a route, with the frames, progress and previous action that playing it from `start` gives."""
+    simulator, skip = Simulator(setup, 1), controller.frame_skip
+    simulator.restore(0, start)
+    actions = {buttons: action for action, buttons in enumerate(controller.buttons.tolist())}
+    frames = np.frombuffer(route.buttons, np.uint8)
+    starts = []
+    for step, first in enumerate(range(0, len(frames) - skip, skip), start=1):
+        buttons = frames[None, first : first + skip].copy()
+        simulator.play(np.array([0]), buttons)
+        simulator.previous_action[0] = actions.get(int(buttons[0, -1]), 0)
+        if step % START_EVERY == 0:
+            starts.append(simulator.snapshot(0))
+    return starts
