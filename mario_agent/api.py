@@ -4,7 +4,6 @@ Each imports what it needs when it is called, because torch is slow to import an
 """
 
 import time
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,38 +27,39 @@ GAMES_BATCH = 5
 class Interrupted(KeyboardInterrupt):
     """Training was interrupted, and is saved. `agent` is what `train` would have returned."""
 
-    def __init__(self, agent: "Agent") -> None:
-        super().__init__(f"Saved. Go on with train(resume={agent.result.get('run')!r}).")
+    def __init__(self, agent: Any) -> None:
+        super().__init__("The run is saved, and train(resume=...) goes on with it.")
         self.agent = agent
 
 
-def train(**options: Any) -> "Agent":
-    """Train, and return the best agent. Takes any flag of `mario-agent train`, with underscores.
+def train(**options: Any) -> Any:
+    """Train, and return the best Agent, or with `seeds` a list of them. Takes any flag, with underscores.
 
-    `reward`, `transform`, `encoder` and `algo` may be your own functions and classes. The agent's `result`
-    says where the run is and how it ended.
+    `reward`, `transform`, `encoder` and `algo` may be your own functions and classes. An agent's `result`
+    says where its run is and how it ended.
     """
+    result, parts = train_for_result(options)
+    agents = [_best_agent(each, parts) for each in result.get("runs", [result]) if "run" in each]
+    trained = agents if "runs" in result else next(iter(agents), None)  # under torchrun, only rank 0 has one
+    if result["interrupted"]:
+        raise Interrupted(trained)
+    return trained
+
+
+def train_for_result(options: dict[str, Any]) -> tuple[dict[str, Any], Parts]:
+    """What `train --json` prints, and the user's code that `options` name."""
     started = time.monotonic()
     call, given, parts = _read(options)
 
-    from mario_agent.training.distributed import Ranks
-    from mario_agent.training.launch import join, launch
-    from mario_agent.training.plan import plan_run
+    from mario_agent.training import launch, seeds
 
-    with closing(Ranks()) as ranks:
-        if ranks.rank:
-            agent = join(ranks, parts, call.rom)
-        else:
-            plan = plan_run(call, given, parts, ranks.restarted)
-            try:
-                result = launch(plan, ranks, started)
-            except OSError as error:
-                raise OSError(f"{error}. The run's last checkpoint is intact: put that right, then --resume.") from None
-            ranks.broadcast(None)
-            agent = _wrap_up(result, plan.settings, parts, started)
-    if agent and agent.result["interrupted"]:
-        raise Interrupted(agent)
-    return agent  # type: ignore[return-value]  # None only on other ranks than 0, of a run that had nothing to do
+    if call.seeds or seeds.experiment_to_resume(call):
+        result = seeds.run_experiment(call, given, parts, lambda each: train_for_result(each)[0])
+    else:
+        result = launch.train(call, given, parts, started)
+        if "run" in result:
+            result |= _show_results(result, parts)
+    return result | {"seconds": time.monotonic() - started}, parts
 
 
 def _read(options: dict[str, Any]) -> tuple[TrainCall, dict[str, Any], Parts]:
@@ -67,6 +67,7 @@ def _read(options: dict[str, Any]) -> tuple[TrainCall, dict[str, Any], Parts]:
     config = TrainCall.take(dict(options)).config
     given = (read_config(config) if config else {}) | options
     given = {name: value for name, value in given.items() if name not in (*_NOTED, "json")}
+    given = {name: str(value) if name == "start" and value else value for name, value in given.items()}
     call = TrainCall.take(given)
     check_each({name: value for name, value in given.items() if name not in KINDS})
     parts = Parts.load(given)
@@ -75,26 +76,29 @@ def _read(options: dict[str, Any]) -> tuple[TrainCall, dict[str, Any], Parts]:
     return call, given | parts.names, parts
 
 
-def _wrap_up(result: dict[str, Any], settings: Any, parts: Parts, started: float) -> "Agent":
-    from mario_agent.formats.storage import DamagedError
+def _best_agent(result: dict[str, Any], parts: Parts) -> "Agent":
     from mario_agent.formats.weights import load_agent
 
-    run = Path(result["run"])
-    try:
-        agent = load_agent(runs.find_weights(run), parts)
-    except DamagedError:  # no check has come since the best weights were damaged
-        agent = load_agent(run / runs.LATEST, parts)
+    agent = load_agent(runs.find_weights(result["run"], newest=not result["best_check"]), parts)
+    agent.result = result
+    return agent
+
+
+def _show_results(result: dict[str, Any], parts: Parts) -> dict[str, str]:
+    """Writes a run's clip and report, where its settings ask for them, and returns their paths."""
+    run, written = Path(result["run"]), {}
+    settings = runs.read_settings(run)
     if settings.solved_streak and result["solved"]:
+        from mario_agent.formats.weights import load_agent
         from mario_agent.viewing.tasks import can_be_shown
 
         if not settings.env or can_be_shown(settings.env):
-            result["clip"] = str(clip(load_agent(run / runs.LATEST, parts), file=run / "solved.gif").path)
+            written["clip"] = str(clip(load_agent(run / runs.LATEST, parts), file=run / "solved.gif").path)
     if settings.report and not result["interrupted"]:
         from mario_agent.viewing.report import write_report
 
-        result["report"] = str(write_report([run], run / runs.REPORT))
-    agent.result = result | {"seconds": time.monotonic() - started}
-    return agent
+        written["report"] = str(write_report([run], run / runs.REPORT))
+    return written
 
 
 def load(

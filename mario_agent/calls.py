@@ -1,9 +1,11 @@
 """The options of `train` and `evaluate` that belong to one call, and are no setting of a run."""
 
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from mario_agent.config import PART, AgentSettings
 from mario_agent.options import Cores, Episodes, Options, Positive, Share, Stages, UserPath, Whole, setting
@@ -11,6 +13,20 @@ from mario_agent.presets import PRESETS
 from wrappers.engines import EngineName
 from wrappers.errors import InputError
 from wrappers.noise import STICKY
+
+
+def _read_seeds(value: Any) -> Any:
+    seeds = value.replace(",", " ").split() if isinstance(value, str) else [value] if isinstance(value, int) else value
+    return list(islice(seeds, MOST_SEEDS + 1)) if isinstance(seeds, Iterable) else seeds
+
+
+MOST_SEEDS = 1000
+Seeds = Annotated[
+    tuple[Whole, ...],
+    Field(min_length=1, max_length=MOST_SEEDS),
+    BeforeValidator(_read_seeds),
+    AfterValidator(lambda seeds: tuple(dict.fromkeys(seeds))),
+]
 
 
 class WhichCartridge(Options):
@@ -26,6 +42,7 @@ class TrainCall(WhichCartridge):
         None, "continue the newest run, or DIR", nargs="?", const=True, metavar="DIR", type=Path
     )
     out: UserPath | None = setting(None, "the new run's folder; by default, one under checkpoints/", metavar="DIR")
+    seeds: Seeds | None = setting(None, "one run for each, in numbered folders under --out", metavar="0,1,2")
     minutes: Positive | None = setting(None, "stop after this much wall time", metavar="M")
     init: Any = setting(None, "start a new run from these weights", metavar="CHECKPOINT")
     preset: str | None = setting(None, f"one of {', '.join(PRESETS)}", metavar="NAME")

@@ -103,6 +103,9 @@ class TrainingEpisodes(Options):
     route_starts: Share = setting(
         defaults.ROUTE_STARTS, "share of episodes that begin on a route; they turn to retries as clears come"
     )
+    start: str | None = setting(
+        None, "a recording or a route to begin on, in place of the one searched for", metavar="FILE"
+    )
     retry_starts: Share = setting(defaults.RETRY_STARTS, "share of episodes that begin shortly before a recent failure")
     practice_steps: Count = setting(defaults.PRACTICE_STEPS, "length of an episode that begins in mid-stage")
     reshuffle: Share = setting(0.0, "fast engine: share of episodes with the timing of a longer game")
@@ -113,7 +116,7 @@ class Bookkeeping(Options):
 
     check_every: Count = setting(32_000, "steps between checks of the agent; later, a tenth of the run so far")
     check_episodes: Episodes = setting(16, "episodes of each stage in a check; more as checks grow apart")
-    save_every: Positive = setting(30, "seconds between checkpoints")
+    save_every: Positive = setting(30.0, "seconds between checkpoints")
     print_episodes: bool = setting(False, "print each episode's reward")
     report: bool = setting(True, "write report.html when training ends")
 
@@ -124,6 +127,7 @@ GROUPS = (
 )
 # These say when to stop and where to run, so they may change when a run resumes.
 CHANGEABLE = {"replay_size", *Stopping.model_fields, *Machine.model_fields, *Bookkeeping.model_fields}
+NOTED = {"cartridge", "rom", "started_from"}  # by training itself
 FOLLOW_GAMMA = ("distance_reward", "waiting_cost")
 
 

@@ -8,9 +8,16 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import torch
 from hypothesis import settings
 
+import mario_agent
 from mario_agent.cli import main
+from mario_agent.parts import Parts
+from mario_agent.training.defaults import resolve
+from mario_agent.training.distributed import Ranks
+from mario_agent.training.trainer import Trainer
+from wrappers.game.cartridges import packaged_rom
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -19,6 +26,11 @@ TINY = [
     *("--num-envs", 4, "--rollout", 8, "--batch-size", 16, "--replay-size", 256, "--warmup", 64),
     *("--hidden", "[16]", "--check-episodes", 2, "--no-report", "--no-routes", "--device", "cpu"),
 ]
+TINY_OPTIONS = {
+    **{"num_envs": 4, "rollout": 8, "batch_size": 16, "replay_size": 256, "warmup": 64},
+    **{"hidden": [16], "check_episodes": 2, "report": False, "routes": False, "device": "cpu"},
+}
+posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX's signals, links or fork")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -27,6 +39,18 @@ settings.load_profile("seeded")
 def random_actions(random, *shape):
     """Mostly running and jumping to the right, so that episodes get somewhere."""
     return random.choice(6, shape, p=[0.05, 0.05, 0.35, 0.05, 0.05, 0.45])
+
+
+def make_trainer(**given):
+    return Trainer(resolve(given), Parts(), Ranks(), {}, {})
+
+
+def weights_of(checkpoint, **parts):
+    return mario_agent.load(checkpoint, **parts).network.state_dict()
+
+
+def same_weights(one, other):
+    return one.keys() == other.keys() and all(torch.equal(one[name], other[name]) for name in one)
 
 
 def need(program):
@@ -49,6 +73,15 @@ def wait_for(condition, seconds=60):
 @pytest.fixture(autouse=True)
 def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def hack():
+    """Another cartridge: the packaged game with one tile redrawn. It shares the packaged one's compiled code."""
+    rom = bytearray(packaged_rom(False).read_bytes())
+    rom[-1] ^= 0xFF
+    Path("my hack.nes").write_bytes(rom)
+    return Path("my hack.nes")
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+import sys
 from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,8 +12,8 @@ import torch
 from conftest import ROOT, TINY
 
 from mario_agent import cli as command_line
-from mario_agent import hardware
 from mario_agent.formats import runs, storage
+from mario_agent.training.defaults import resolve
 
 
 def refused(cli, *arguments):
@@ -28,26 +29,35 @@ def refused(cli, *arguments):
     [
         ("trian", "Did you mean train?"),
         ("train --stage 9-1", "Did you mean 8-1?"),
-        ("train --stage 1_2", "Did you mean 1-2?"),
+        ("train --stage 12", "Did you mean 1-2?"),
+        ("train --stage L5-1", "first four worlds of The Lost Levels"),
         ("train --stage 1-1,L1-1", "another cartridge"),
         ("train --sead 3", "Did you mean --seed?"),
         ("train --seed", "expected one argument"),
-        ("train --algo a2c", "'ddqn', 'dqn' or 'ppo'"),
+        ("train --algo a2c", "Choose from ddqn, dqn, ppo"),
         ("train --preset clasic", "Did you mean classic?"),
         ("train --steps 0", "--steps cannot be '0'"),
         ("train --steps many", "--steps cannot be 'many'"),
+        ("train --steps 100.000", "Write 100000"),
+        ("train --steps 1.5", "--steps cannot be '1.5'"),
+        ("train --actions [[right]]", "in quotes"),
+        ("train --actions [['rihgt']]", "Did you mean right?"),
+        ("train --actions ['right']", "each a list of buttons"),
         ("train --minutes -1", "--minutes cannot be"),
         ("train --learning-rate nan", "finite"),
         ("train --target-clear-rate 95", "less than or equal to 1"),
         ("train --replay-size 5", "at least"),
         ("train --replay-size 10000000000", "Try --replay-size"),
-        ("train --num-envs 100000000 --algo ppo", "Lower --num-envs"),
+        ("train --num-envs 100000000", "less than or equal to 65536"),
+        ("train --num-envs 60000 --rollout 60000 --algo ppo", "Lower --num-envs"),
         ("train --convolutions [[8,99,1]]", "leave nothing"),
         ("train --config missing.toml", "Cannot read missing.toml"),
         ("train --resume", "no run under"),
         ("train --resume nowhere", "not a run folder"),
         ("train --init nowhere", "does not exist"),
-        ("train --init pretrained --hidden [3] --stage 1-1", "another network"),
+        ("train --init pretrained --hidden [3] --stage 1-1", "--hidden is (3,), but"),
+        ("train --init pretrained --algo ddqn --stage 1-1", "with algo = ppo"),
+        ("train --init pretrained --actions simple --stage 1-1", "with actions = run"),
         ("train --rom missing.nes", "Cannot read the ROM"),
         (f"train --rom {Path(__file__).name}", "ROM"),
         ("train --env Nothing-v0", "Cannot make"),
@@ -113,7 +123,7 @@ def test_damaged_newer_and_pickled_weights(cli, tiny_run, monkeypatch):
     for name in ("cut", "pickled", "checkpoint"):
         assert "is damaged, or is not from mario-agent" in refused(cli, "evaluate", name)
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "FORMAT_VERSION", 2)
+        patch.setattr(storage, "FORMAT_VERSION", storage.FORMAT_VERSION + 1)
         storage.save_tree(Path("newer"), "weights", {})
     assert "Upgrade" in refused(cli, "play", "newer", "--headless")
 
@@ -122,6 +132,9 @@ def test_damaged_newer_and_pickled_weights(cli, tiny_run, monkeypatch):
     ("text", "expected"),
     [
         (b"sead = 3", "Did you mean seed?"),
+        (b"steps = true", "--steps cannot be True"),
+        (b"gamma = true", "--gamma cannot be True"),
+        (b"steps = 100.000", "Write 100000"),
         (b"stage = 1-1", "not valid TOML"),
         ("seed = 3".encode("utf-16"), "Save it as UTF-8"),
     ],
@@ -166,16 +179,82 @@ def test_help_loads_no_heavy_library(spawn, command):
 
 def test_every_setting_is_in_the_manual():
     manual = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    names = [name for group in command_line.train.GROUPS for name in group.model_fields]
+    names = [name for group in command_line.train.GROUPS for name in group.own_fields()]
     assert [name for name in names if f"`{command_line.flag(name)}`" not in manual] == []
 
 
-def test_a_containers_limits_are_respected(monkeypatch, tmp_path):
-    monkeypatch.setattr(hardware, "CGROUP", tmp_path)
-    Path("cpu.max").write_text("max 100000\n")
-    Path("memory.max").write_text("max\n")
-    assert hardware.available_memory() > 10**8
-    assert hardware.available_cores() >= 1
-    Path("cpu.max").write_text("50000 100000\n")
-    Path("memory.max").write_text("12345\n")
-    assert (hardware.available_cores(), hardware.available_memory()) == (1, 12345)
+@pytest.mark.parametrize(
+    ("given", "name", "expected"),
+    [
+        ({"steps": "1e6"}, "steps", 10**6),
+        ({"steps": "2.5E5"}, "steps", 250_000),
+        ({"steps": 1e6}, "steps", 10**6),
+        ({"steps": "1,000,000"}, "steps", 10**6),
+        ({"end_reward": "1.500"}, "end_reward", 1.5),
+        ({"distance_reward": "0"}, "distance_reward", 0),
+        ({"stage": "SuperMarioBros-4-2-v0"}, "stage", "4-2"),
+        ({"stage": "World 1-1"}, "stage", "1-1"),
+        ({"stage": "1_1, world 2_3"}, "stage", "1-1,2-3"),
+        ({"stage": ["1-1", "4_2"]}, "stage", "1-1,4-2"),
+        ({"stage": "l1-1"}, "stage", "L1-1"),
+        ({"actions": "[['right'], ['right', 'A']]"}, "actions", (("right",), ("right", "A"))),
+    ],
+    ids=str,
+)
+def test_input_as_people_type_it(given, name, expected):
+    assert getattr(resolve(given), name) == expected
+
+
+def test_a_runs_own_settings_serve_as_a_config_file(cli, tiny_run):
+    cli("train", "--config", tiny_run / runs.SETTINGS, "--out", "again")
+    assert Path("again/latest.safetensors").read_bytes() == (tiny_run / runs.LATEST).read_bytes()
+
+
+UNDER_A_CAP = """
+import resource, sys
+from mario_agent.cli import main
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+for line in sys.argv[1:]:
+    print("status", main(line.split()), flush=True)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_huge_input_is_refused_under_a_cap_on_memory_and_time(spawn, tiny_run):
+    Path("deep.toml").write_text("hidden = " + "[" * 5000 + "]" * 5000)
+    tree = storage.load_tree(tiny_run / runs.BEST, "weights")
+    storage.save_tree(Path("wide"), "weights", tree | {"settings": tree["settings"] | {"hidden": [16_000] * 60}})
+    storage.save_tree(Path("tall"), "weights", tree | {"observation_shape": [4, 10**6, 10**6]})
+    storage.save_tree(Path("busy"), "weights", tree | {"actions": 10**12})
+    lines = [
+        "evaluate --episodes 1000000000000",
+        "train --hidden [100000,100000]",
+        "train --hidden [16000,16000,16000]",
+        "train --n-step 1000000",
+        "train --batch-size 10000000",
+        "train --config deep.toml",
+        f"train --hidden {'[' * 50_000}",
+        *(f"evaluate {name}" for name in ("wide", "tall", "busy")),
+    ]
+    output = spawn("-c", UNDER_A_CAP, *lines).communicate()[0].splitlines()
+    assert output[1::2] == ["status 2"] * len(lines), output
+    assert not runs.RUNS.exists()
+
+
+@pytest.mark.parametrize("own", ["wrappers.py", "wrappers/__init__.py"])
+def test_a_users_own_wrappers_file_is_named(spawn, own):
+    Path(own).parent.mkdir(exist_ok=True)
+    Path(own).write_text("print('executed')")
+    output = spawn("-m", "mario_agent", "train").communicate()[0]
+    assert f"{Path(own)} hides mario-agent's own package" in output
+    assert "Rename yours" in output
+    assert "executed" not in output
+
+
+def test_an_output_replaces_only_a_file_of_its_own_kind(cli, tiny_run):
+    shutil.copytree(tiny_run, "run")
+    for command in (["report", "run", "--out"], ["solve", "--out"], ["play", "run", "--video"]):
+        refused(cli, *command, "run/best.safetensors")
+    assert Path("run/best.safetensors").read_bytes() == (tiny_run / runs.BEST).read_bytes()
+    assert ".html" in refused(cli, "report", "run", "--out", "r.csv")

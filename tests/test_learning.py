@@ -10,8 +10,10 @@ import torch
 from PIL import Image
 
 import mario_agent
-from mario_agent import hardware
-from mario_agent.networks.network import Convolution, Network
+from mario_agent.formats import runs
+from mario_agent.networks.encoders import ConvEncoder
+from mario_agent.networks.network import Network
+from mario_agent.training import defaults
 from mario_agent.training.defaults import resolve
 
 
@@ -62,66 +64,60 @@ def test_the_cartpole_preset_stops_at_a_streak_and_saves_a_gif(cli):
 def test_the_classic_preset_is_the_textbook_network_and_prints_each_episode(cli):
     trained = cli("train", "--preset", "classic", "--steps", 900, "--warmup", 800, "--check-episodes", 1, "--no-report")
     assert "episode 1: reward" in trained.out
-    agent = mario_agent.load(next(mario_agent.runs.RUNS.iterdir()))
+    agent = mario_agent.load(next(runs.RUNS.iterdir()))
     shapes = [tuple(weights.shape) for weights in agent.network.parameters() if weights.ndim > 1]
     assert shapes == [(16, 4, 8, 8), (32, 16, 4, 4), (256, 2592), (6, 256)]
     assert agent.buttons == (0, 0x40, 0x80, 0x01, 0x41, 0x81)
 
 
 @pytest.mark.parametrize("algo", ["ddqn", "ppo"])
-def test_it_learns_mario_from_pixels(cli, algo):
-    cli("train", "--algo", algo, "--steps", 60_000, "--horizon", 60_000, "--no-report", "--device", "cpu")
-    assert cli("evaluate", "--episodes", 10, "--json").result["stages"]["1-1"]["distance"] > 1200  # random play: 500
+def test_it_learns_mario_from_pixels(algo):
+    """Random play gets to 500. A learner with no bootstrap, or with one-step returns, stays well below these."""
+    agent = mario_agent.train(algo=algo, steps=96_000, horizon=96_000, check_every=96_000, report=False, device="cpu")
+    figures = mario_agent.evaluate(agent, episodes=40)["stages"]["1-1"]
+    assert figures["clear_rate"] >= 0.5
+    assert figures["distance"] > 2300
 
 
 @pytest.mark.parametrize(
-    ("channels", "side", "size", "dtype"),
-    [(4, 84, 4, torch.uint8), (4, 84, 6, torch.uint8), (16, 21, 3, torch.float32)],
+    "layers",
+    [
+        [(32, 4, 4)],
+        [(32, 6, 6)],
+        [(16, 8, 4), (8, 4, 4)],
+        *([(32, 4, 4), (8, *rest)] for rest in [(3, 3), (7, 7), (2, 2), (3, 2)]),
+    ],
+    ids=str,
 )
 @pytest.mark.parametrize("low_precision", [False, True])
-def test_the_fast_forms_of_a_convolution_match_torchs(channels, side, size, dtype, low_precision):
+def test_convolutions_over_bytes_match_plain_torch_over_floats(layers, low_precision):
     torch.manual_seed(0)
-    layer, x = Convolution(channels, 32, size, size), torch.randint(256, (5, channels, side, side)).to(dtype)
+    encoder, x = ConvEncoder(4, layers), torch.randint(256, (5, 4, 84, 84), dtype=torch.uint8)
+    encoder.initialize()
     x[0], x[1, :, :40], x[2, :, :, 13:] = 0, 0, 0
-    expected = torch.nn.functional.conv2d(
-        x / (255 if dtype == torch.uint8 else 1), layer.weight, layer.bias, size
-    ).relu()
+    expected = encoder(x / 255)
     arriving = torch.rand_like(expected)
 
     def with_gradients(y):
-        return y.float(), *torch.autograd.grad(y, list(layer.parameters()), arriving.to(y.dtype), retain_graph=True)
+        return y.float(), *torch.autograd.grad(y, list(encoder.parameters()), arriving.to(y.dtype), retain_graph=True)
 
     for layout in (torch.contiguous_format, torch.channels_last):
         with torch.autocast("cpu", torch.bfloat16, enabled=low_precision):
-            y = layer(x.contiguous(memory_format=layout))
+            y = encoder(x.contiguous(memory_format=layout))
         for ours, theirs in zip(with_gradients(y), with_gradients(expected), strict=True):
-            assert (ours - theirs).norm() < (2e-2 if low_precision else 1e-4) * theirs.norm()
-
-
-@pytest.mark.parametrize("second", [(8, 3, 3), (8, 7, 7), (8, 2, 2), (8, 3, 2)], ids=str)
-def test_the_stem_hands_the_next_layer_what_torch_would(second):
-    torch.manual_seed(0)
-    layers = Network(resolve({"convolutions": [(32, 4, 4), second]}), (4, 84, 84), 6).convolutions
-    x = torch.randint(256, (3, 4, 84, 84), dtype=torch.uint8)
-    x[0, :, :40] = 0
-    expected = x / 255
-    for layer in layers:
-        expected = torch.nn.functional.conv2d(expected, layer.weight, layer.bias, layer.stride).relu()
-    results = [(y, *torch.autograd.grad(y.square().sum(), list(layers.parameters()))) for y in (layers(x), expected)]
-    for ours, theirs in zip(*results, strict=True):
-        assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+            assert (ours - theirs).norm() < (2e-2 * len(layers) ** 2 if low_precision else 1e-4) * theirs.norm()
 
 
 @pytest.mark.parametrize("algo", ["ddqn", "ppo"])
 def test_nothing_reaches_the_device_as_float64(cli, monkeypatch, algo):
     """Apple's GPU has no such type."""
-    seen, original = set(), Network.tensors
+    seen, original = set(), Network.tensor
     monkeypatch.setattr(
         Network,
-        "tensors",
-        lambda self, *arrays: seen.update(np.asarray(a).dtype for a in arrays) or original(self, *arrays),
+        "tensor",
+        lambda self, array: seen.add(np.asarray(array).dtype) or original(self, array),
     )
-    for game in (["--stage", "1-1"], ["--env", "Acrobot-v1"]):
+    for game in (["--view", "follow"], ["--env", "Acrobot-v1"]):
         cli(
             "train",
             *game,
@@ -154,9 +150,24 @@ def test_actions_need_not_start_at_zero(cli):
     assert cli("train", "--env", "Odd-v0", "--steps", 8000, "--no-report", "--json").result["solved"]
 
 
-def test_flags_beat_the_file_which_beats_the_preset():
-    assert resolve({}, "cartpole").batch_size == 32
-    assert resolve({"batch_size": 7}, "cartpole").batch_size == 7
+def test_flags_beat_the_file_which_beats_the_preset(cli):
+    Path("mine.toml").write_text("batch-size = 5\ngamma = 0.5")
+    cli(
+        "train",
+        "--preset",
+        "cartpole",
+        "--config",
+        "mine.toml",
+        "--gamma",
+        0.25,
+        "--steps",
+        1,
+        "--no-report",
+        "--out",
+        "run",
+    )
+    settings = runs.read_settings(Path("run"))
+    assert (settings.gamma, settings.batch_size, settings.learning_rate) == (0.25, 5, 1e-4)
     assert resolve({"algo": "ppo"}).rollout != resolve({}).rollout
 
 
@@ -174,7 +185,7 @@ def test_checks_that_are_far_apart_play_more_episodes(cli):
 
 def test_a_preset_follows_the_cores_and_the_device(monkeypatch):
     def on(device, cores):
-        monkeypatch.setattr(hardware, "choose_device", lambda name: torch.device(device))
+        monkeypatch.setattr(defaults, "choose_device", lambda name: torch.device(device))
         return resolve({"stage": "all", "cores": cores})
 
     assert (on("cpu", 2).num_envs, on("cpu", 16).num_envs, on("cuda", 16).num_envs) == (64, 512, 1024)

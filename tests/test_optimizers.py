@@ -3,6 +3,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
+from conftest import make_trainer
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,8 +12,6 @@ from mario_agent.algorithms.optimizers import make_optimizers
 from mario_agent.config import Settings
 from mario_agent.networks.network import Network
 from mario_agent.training.defaults import resolve
-from mario_agent.training.distributed import Ranks
-from mario_agent.training.trainer import Trainer
 
 DTYPES = st.sampled_from([torch.float32, torch.bfloat16])
 
@@ -57,8 +56,7 @@ def test_each_weight_has_exactly_one_optimizer(name):
     ("averaging", "expected"), [(0, [0] * 11 + [1]), (1, [1 / 12] * 12), (0.5, np.arange(12) / 66)]
 )
 def test_the_agent_is_an_average_of_the_rounds_weights(averaging, expected):
-    settings = resolve({"env": "CartPole-v1", "algo": "ppo", "epochs": 1, "averaging": averaging})
-    with closing(Trainer(settings, Ranks(), {})) as trainer:
+    with closing(make_trainer(env="CartPole-v1", algo="ppo", epochs=1, averaging=averaging)) as trainer:
         history = []
         for _ in expected:
             trainer.run_round()

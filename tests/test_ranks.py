@@ -1,6 +1,8 @@
 """The same trainer under torchrun."""
 
 import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -13,7 +15,7 @@ from mario_agent import cli as command_line
 from mario_agent.config import Settings
 from mario_agent.formats.metrics import read_metrics
 from mario_agent.networks.network import Network
-from mario_agent.training.distributed import Ranks
+from mario_agent.training.distributed import Ranks, agree_on_a_name
 
 TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", 2]
 FINGERPRINTS = """
@@ -23,8 +25,8 @@ from mario_agent.cli import main
 from mario_agent.training.trainer import Trainer
 
 def close(self, close=Trainer.close):
-    weights = b"".join(each.detach().numpy().tobytes() for each in self.learner.network.parameters())
-    digests = [hashlib.sha256(data).hexdigest() for data in (weights, self.replay.frames.tobytes())]
+    weights = b"".join(each.detach().numpy().tobytes() for each in self.algorithm.network.parameters())
+    digests = [hashlib.sha256(data).hexdigest() for data in (weights, self.replay.moments["frames"].tobytes())]
     Path(f"rank-{self.ranks.rank}").write_text(" ".join(digests))
     close(self)
 
@@ -50,6 +52,34 @@ def test_ranks_play_their_own_games_and_keep_one_network_across_world_sizes(cli,
     assert first[1] != second[1]
     assert Path("run/latest.safetensors").read_bytes() != before
     assert "from step 1,600" in cli("train", "--resume", "run", "--steps", 1700).out
+
+
+def test_ranks_have_different_seeds_and_the_same_first_weights(spawn):
+    Path("fingerprints.py").write_text(FINGERPRINTS)
+    finish(spawn(*TORCHRUN, "fingerprints.py", *TINY, "--steps", 64, "--json"))  # before any learning
+    first, second = (Path(f"rank-{rank}").read_text().split() for rank in range(2))
+    assert first[0] == second[0]
+    assert first[1] != second[1]
+
+
+def test_ranks_agree_on_a_new_name_whatever_dead_ones_left_in_the_store():
+    store, names = torch.distributed.HashStore(), []
+    store.set("asking/2", "a rank that died before it was answered")
+    with ThreadPoolExecutor(3) as pool:
+        for _ in range(2):
+            [name] = set(pool.map(lambda rank: agree_on_a_name(store, rank, 3), range(3)))
+            names.append(name)
+    assert names[0] != names[1]
+
+
+def test_the_gpus_group_is_made_once_however_many_checkpoints_are_damaged(cli, tiny_run, monkeypatch):
+    """Every rank must make it together, and only rank 0 tries checkpoints."""
+    shutil.copytree(tiny_run, "run")
+    max(Path("run/state").glob("step-*")).write_bytes(b"damaged")
+    calls = []
+    monkeypatch.setattr(Ranks, "use", lambda self, device: calls.append(device))
+    assert "is damaged" in cli("train", "--resume", "run", "--steps", 64).out
+    assert len(calls) == 1
 
 
 def test_a_killed_rank_restarts_the_job_from_its_checkpoint(spawn):

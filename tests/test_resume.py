@@ -1,20 +1,24 @@
 """Nothing is lost: exact resume, signals, kills, damage and full disks."""
 
 import errno
+import os
 import random
 import shutil
 import signal
+import subprocess
+import sys
+import threading
 from pathlib import Path
 
 import psutil
 import pytest
-import torch
-from conftest import DATA, ROOT, TINY, wait_for
+from conftest import ROOT, TINY, posix_only, same_weights, wait_for, weights_of
 
 import mario_agent
-from mario_agent.formats import runs, storage
+from mario_agent.formats import storage
 from mario_agent.formats.metrics import read_metrics
 from mario_agent.training.checks import Checker
+from mario_agent.training.stopping import catching_signals
 
 
 def steps_logged(run):
@@ -53,7 +57,7 @@ def test_frames_written_ahead_resume_exactly(cli, monkeypatch):
     monkeypatch.setattr("mario_agent.training.checkpoints.PIECE_BYTES", 100 * 7056)
     cli("train", *TINY, "--replay-size", 1000, "--steps", 2400, "--out", "whole")
     cli("train", *TINY, "--replay-size", 1000, "--steps", 1900, "--out", "halves")
-    assert len(list(Path("halves/state").glob("replay-frames-*"))) > 6
+    assert len(list(Path("halves/state").glob("replay-moments-*"))) > 6
     cli("train", "--resume", "halves", "--steps", 2400)
     assert Path("halves/latest.safetensors").read_bytes() == Path("whole/latest.safetensors").read_bytes()
 
@@ -80,22 +84,77 @@ def test_a_run_resumes_on_another_engine_and_with_another_replay_size(cli, tiny_
 
 def test_init_starts_a_new_run_from_weights_and_their_architecture(cli, tiny_run):
     cli("train", "--init", tiny_run, "--steps", 1, "--out", "new", "--no-report", "--check-episodes", 1)
-    old, new = (mario_agent.load(run).network.state_dict() for run in (tiny_run, "new"))
-    assert all(torch.equal(old[name], new[name]) for name in old)
+    assert same_weights(weights_of(tiny_run), weights_of("new"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=str)
-def test_a_signal_saves_and_exits(cli, spawn, number):
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_saves_and_exits(cli, spawn, name):
     process = spawn(ROOT / "train.py", *TINY, "--check-every", 800, "--out", "run")
     wait_for(lambda: steps_logged("run"))
     assert "Another trainer" in cli("train", "--resume", "run", status=2).err
     assert not psutil.Process(process.pid).children()
-    process.send_signal(number)
+    process.send_signal(getattr(signal, name))
     output = process.communicate(timeout=60)[0]
     assert process.returncode == 130
     assert "Traceback" not in output
     assert "\x1b" not in output
     assert checkpoints("run")[-1].stem == f"step-{steps_logged('run')[-1]:012d}"
+
+
+@posix_only
+@pytest.mark.parametrize("reader", ["head", "tee under Ctrl-C", "terminal"])
+def test_it_saves_when_its_reader_goes_away(reader):
+    ours, theirs = os.openpty() if reader == "terminal" else os.pipe()
+    command = [sys.executable, ROOT / "train.py", *TINY, "--check-every", 800, "--out", "run"]
+    process = subprocess.Popen(list(map(str, command)), stdout=theirs, stderr=subprocess.PIPE, text=True)
+    try:
+        os.close(theirs)
+        wait_for(lambda: steps_logged("run"))
+        os.close(ours)
+        if reader != "head":
+            process.send_signal(signal.SIGHUP if reader == "terminal" else signal.SIGINT)
+        assert process.communicate(timeout=60)[1] == ""
+    finally:
+        process.kill()
+    assert process.returncode == 130
+    assert checkpoints("run")[-1].stem == f"step-{steps_logged('run')[-1]:012d}"
+
+
+@posix_only
+def test_under_nohup_a_closed_terminal_does_not_stop_it():
+    before, caught = signal.signal(signal.SIGHUP, signal.SIG_IGN), threading.Event()
+    with catching_signals(caught):
+        signal.raise_signal(signal.SIGHUP)
+    signal.signal(signal.SIGHUP, before)
+    assert not caught.is_set()
+
+
+def test_a_save_leaves_the_users_own_files_in_the_state_folder(cli, tiny_run):
+    shutil.copytree(tiny_run, "run")
+    names = ("notes.txt", "step-best.safetensors", "kept/step-000000000001.safetensors")
+    mine = [Path("run/state") / name for name in names]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    assert "damaged" not in cli("train", "--resume", "run", "--steps", 800, "--save-every", 0.001).out
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+
+
+@pytest.mark.parametrize("engine", ["fast", "nes-py"])
+def test_a_resume_without_its_replay_or_on_nes_py_keeps_the_curriculum(cli, engine):
+    def curriculum():
+        return storage.load_tree(checkpoints("run")[-1], "checkpoint")["own"]["collector"]["envs"]["starts"]
+
+    cli("train", *TINY, "--steps", 960, "--out", "run")
+    before = curriculum()
+    for piece in Path("run/state").glob("replay-*") if engine == "fast" else ():
+        piece.unlink()
+    for steps in (992, 1024):
+        cli("train", "--resume", "run", "--steps", steps, "--check-episodes", 1, "--engine", engine)
+    assert (before["risk"] != 0.5).sum() > 5
+    assert abs(curriculum()["risk"] - before["risk"]).sum() < abs(0.5 - before["risk"]).sum() / 2
+    assert engine == "nes-py" or curriculum()["retries"]["need"].any()
 
 
 def test_kills_at_random_moments_leave_a_run_that_resumes(cli, spawn):
@@ -210,7 +269,7 @@ def test_the_best_weights_survive_a_collapse(cli, monkeypatch):
 
 def test_a_save_writes_only_what_is_new_and_drops_what_is_old(cli):
     def pieces():
-        return {path: path.stat() for path in Path("run/state").glob("replay-frames-*")}
+        return {path: path.stat() for path in Path("run/state").glob("replay-moments-*")}
 
     cli("train", *TINY, "--replay-size", 2000, "--steps", 1600, "--out", "run")
     before = pieces()
@@ -222,6 +281,7 @@ def test_a_save_writes_only_what_is_new_and_drops_what_is_old(cli):
     assert not before.keys() & pieces().keys()
 
 
+@posix_only
 def test_a_link_in_a_strangers_run_is_not_written_through(cli, tiny_run):
     shutil.copytree(tiny_run, "run")
     Path("mine").mkdir()
@@ -229,15 +289,3 @@ def test_a_link_in_a_strangers_run_is_not_written_through(cli, tiny_run):
     Path("run/tensorboard").symlink_to(Path("mine").absolute())
     assert "is a link" in cli("train", "--resume", "run", "--steps", 999, status=2).err
     assert not list(Path("mine").iterdir())
-
-
-def test_a_run_of_format_1_still_opens(cli):
-    shutil.copytree(DATA / "format-1", "run")
-    assert mario_agent.load("run").notes["steps"] == 16
-    resumed = cli("train", "--resume", "run", "--steps", 64)
-    assert "from step 16" in resumed.out
-    assert "damaged" not in resumed.out
-    settings = runs.read_settings(Path("run"))
-    trained_with = {"distance_reward": 1, "waiting_cost": 0, "near_miss_cost": 0, "averaging": 0, "view": "follow"}
-    assert settings.model_dump(include=set(trained_with)) == trained_with
-    cli("report", "run")

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mario_agent.algorithms.dqn import action_gap, q_target
+from mario_agent.algorithms.dqn import action_gap
 from mario_agent.algorithms.ppo import clipped_surrogate
 from mario_agent.algorithms.schedules import Clock, annealing, epsilon
 from mario_agent.config import Settings
@@ -48,16 +48,20 @@ def test_n_step_returns_match_a_plain_loop(steps, gamma):
         if kind != ".":
             break
     rewards, kinds = (np.array(column)[:, None] for column in zip(*steps, strict=True))
-    got = n_step_return(rewards, kinds == "t", kinds != ".", gamma)
+    got = n_step_return(rewards, 1.0 * (kinds != "t"), kinds != ".", gamma)
     np.testing.assert_allclose(np.concatenate(got), [total, discount, last], atol=1e-4)
 
 
-def test_double_dqn_picks_with_one_network_and_values_with_the_other():
-    reward, discount = torch.tensor([1.0, 1]), torch.tensor([0.5, 0])
-    target, online = torch.tensor([[2.0, 10]] * 2), torch.tensor([[7.0, 3]] * 2)
-    assert q_target(reward, discount, target, target).tolist() == [6, 1]
-    assert q_target(reward, discount, target, online).tolist() == [2, 1]
-    assert action_gap(online, torch.tensor([0, 1])).tolist() == [0, 4]
+def test_the_environments_own_discount_multiplies_gamma():
+    rewards, own, never = np.array([1.0, 2, 4]), np.array([0.5, 0.5, 0.25]), np.zeros(3, bool)
+    total, discount, _ = n_step_return(rewards[:, None], own[:, None], never[:, None], 0.5)
+    assert (total[0], discount[0]) == (1 + 2 / 4 + 4 / 16, 1 / 128)
+    advantages = generalized_advantages(rewards, np.zeros(3), never, 128, 0.5, 1, discount_t=own)
+    assert advantages[0] == total[0] + 1
+
+
+def test_the_action_gap_is_how_far_an_action_trails_the_best():
+    assert action_gap(torch.tensor([[7.0, 3]] * 2), torch.tensor([0, 1])).tolist() == [0, 4]
 
 
 @pytest.mark.parametrize(("ratio", "advantage", "gain"), [(2, 1, 1.2), (2, -1, -2), (0.5, 1, 0.5), (0.5, -1, -0.8)])

@@ -51,7 +51,7 @@ def mario_on_screen(ram):
 def objects_on_screen(vector, ram):
     rows = state.split(vector)[2]
     for row in rows[rows[:, 0] == 1]:
-        place = mario_on_screen(ram) + (state.CENTER_X, state.CENTER_Y) + row[1:3] * state.DISTANCE_UNIT
+        place = np.add(mario_on_screen(ram), (state.CENTER_X, state.CENTER_Y)) + row[1:3] * state.DISTANCE_UNIT
         yield state.KINDS[row[len(state.OBJECT_FIELDS) :].argmax()], place, row[3:5] * state.OBJECT_SPEED_UNIT
 
 
@@ -92,7 +92,7 @@ def test_listed_objects_have_sprites_there():
     for stage in ALL_STAGES:
         for vector, ram, _ in played(stage):
             # A step may end while the game is still placing sprites. It places Mario's after the enemies'.
-            if not has_sprite(ram, mario_on_screen(ram) + (state.CENTER_X, state.CENTER_Y)):
+            if not has_sprite(ram, np.add(mario_on_screen(ram), (state.CENTER_X, state.CENTER_Y))):
                 continue
             for kind, place, _ in objects_on_screen(vector, ram):
                 if 16 <= place[0] < WIDTH - 16:  # at the edges the game hides whole columns of a sprite

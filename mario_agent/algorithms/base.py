@@ -25,6 +25,7 @@ class Algorithm[S: Learning](ABC):
     """A subclass writes `head`, `probabilities`, `update` and `loss`."""
 
     presets: ClassVar[str] = ""  # the table of each preset that holds its defaults
+    own_settings: ClassVar[type[Learning]] = Learning  # those that it heeds
     extras: ClassVar[dict[str, Any]] = {}  # what the replay keeps of each decision: "log_probability", "value"
 
     def __init__(

@@ -36,7 +36,7 @@ def action_gap(q: Tensor, actions: Tensor) -> Tensor:
 
 
 class DQN(Algorithm[DQNSettings]):
-    presets = "dqn"
+    presets, own_settings = "dqn", DQNSettings
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

@@ -32,7 +32,7 @@ def clipped_surrogate(log_p: Tensor, old_log_p: Tensor, advantage: Tensor, clip:
 
 
 class PPO(Algorithm[PPOSettings]):
-    presets = "ppo"
+    presets, own_settings = "ppo", PPOSettings
     extras: ClassVar[dict[str, Any]] = {"log_probability": np.float32, "value": np.float32}
 
     def update(self, clock: Clock) -> list[Tensor]:

@@ -36,7 +36,7 @@ class DQNSettings(Learning):
 
     replay_size: Count = setting(16_000, "most transitions kept, at about 8 KB each")
     warmup: Whole = setting(2_000, "steps before the first gradient step")
-    learn_every: Annotated[Positive, Field(ge=0.001)] = setting(64, "agent steps for each gradient step")
+    learn_every: Annotated[Positive, Field(ge=0.001)] = setting(64.0, "agent steps for each gradient step")
     n_step: Annotated[Count, Field(le=1_000)] = setting(3, "rewards summed before bootstrapping")
     target_sync: Count = setting(2, "gradient steps or episodes between copies of the target network")
     target_sync_unit: Literal["updates", "episodes"] = setting("updates", "what target-sync counts")

@@ -3,15 +3,12 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mario_agent import api, config
 from mario_agent.calls import TrainCall, WhichCartridge
 from mario_agent.commands.common import Output, quote
 from mario_agent.presets import read_config
-
-if TYPE_CHECKING:
-    from mario_agent.agent import Agent
 
 GROUPS = (*config.GROUPS[:2], TrainCall, WhichCartridge, Output, *config.GROUPS[2:])
 OUTCOMES = {"solved": "Solved", "interrupted": "Interrupted and saved"}
@@ -20,39 +17,52 @@ OUTCOMES = {"solved": "Solved", "interrupted": "Interrupted and saved"}
 def run(flags: dict[str, Any]) -> dict[str, Any]:
     in_file = read_config(Path(flags["config"]).expanduser()) if "config" in flags else {}
     output = Output.read({"as_json": flags.pop("as_json", in_file.get("json", False))})
-    try:
-        agent = api.train(**flags)
-    except api.Interrupted as interruption:
-        agent = interruption.agent
-    result = agent.result if agent else {}
+    result, parts = api.train_for_result(flags)
     if "run" in result:  # under torchrun, only rank 0 has one
         with suppress(OSError):  # the terminal may be what interrupted it
-            _say_what_next(agent, result)
+            if "runs" in result:
+                _sum_up_experiment(result, parts.files)
+            else:
+                _sum_up_run(result, parts.files)
             output.finish(result)
     return result
 
 
-def _say_what_next(agent: "Agent", result: dict[str, Any]) -> None:
-    print(
-        f"{OUTCOMES.get(result['stopped'], 'Stopped')} at {result['steps']:,} steps, after {result['seconds']:.0f} s."
-    )
+def _sum_up_run(result: dict[str, Any], files: dict[str, str]) -> None:
+    outcome = OUTCOMES.get(result["stopped"], "Stopped")
+    print(f"{outcome} at {result['steps']:,} steps, after {result['seconds']:.0f} s.")
     if result["stopped"] == "stalled":
         print("Its best check had long stopped improving. With --target-clear-rate None it never gives up.")
     if "clip" in result:
         print(f"Recorded {result['clip']}")
     if "report" in result:
         print(f"Report:   {result['report']}")
-
-    script = Path(sys.argv[0]).name == "train.py"
-    train, play = ("python train.py", "python play.py") if script else ("mario-agent train", "mario-agent play")
-    print(f"Watch:    {play} {quote(result['run'])}{_own_files(agent, 'transform', 'encoder')}")
+    to_play = {kind: files.get(kind) for kind in ("transform", "encoder")} | {"rom": result["rom"]}
+    print(f"Watch:    {_command('play')} {quote(result['run'])}{_as_flags(to_play)}")
     if not result["solved"]:
-        more = f" --steps {2 * result['steps']}" if result["steps"] >= (result["step_limit"] or float("inf")) else ""
-        print(f"Continue: {train} --resume {quote(result['run'])}{more}{_own_files(agent, *agent.parts.files)}")
+        _say_how_to_continue(result["run"], [result], files)
 
 
-def _own_files(agent: "Agent", *kinds: str) -> str:
-    """The flags for the cartridge and for these parts, where they were the user's own."""
-    files = {kind: file for kind, file in agent.parts.files.items() if kind in kinds}
-    files["rom"] = getattr(agent.settings, "rom", "")
-    return "".join(f" --{name} {quote(file)}" for name, file in files.items() if file)
+def _sum_up_experiment(result: dict[str, Any], files: dict[str, str]) -> None:
+    solved = sum(each["solved"] for each in result["runs"])
+    print(f"{solved} of {len(result['runs'])} seeds solved, after {result['seconds']:.0f} s.")
+    print(f"Compare:  mario-agent report {quote(result['run'])}")
+    if not result["solved"]:
+        _say_how_to_continue(result["run"], result["runs"], files)
+
+
+def _say_how_to_continue(folder: str, results: list[dict[str, Any]], files: dict[str, str]) -> None:
+    flags: dict[str, Any] = {"resume": folder}
+    if results and all(each["steps"] >= (each["step_limit"] or float("inf")) for each in results):
+        flags["steps"] = str(2 * results[0]["steps"])
+    flags |= files | {"rom": results and results[0]["rom"]}
+    print(f"Continue: {_command('train')}{_as_flags(flags)}")
+
+
+def _command(name: str) -> str:
+    """As the user calls it."""
+    return f"python {name}.py" if Path(sys.argv[0]).name == "train.py" else f"mario-agent {name}"
+
+
+def _as_flags(values: dict[str, Any]) -> str:
+    return "".join(f" --{name} {quote(value)}" for name, value in values.items() if value)

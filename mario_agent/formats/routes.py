@@ -27,6 +27,7 @@ def load_routes(path: Path) -> Routes:
 
 def add_route(path: Path, stage: Stage, route: Route) -> None:
     """Of two for one stage, the shorter stays. Other processes may be adding to the same file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(f".{path.name}.lock")):
         routes = load_routes(path) if path.exists() else {}
         routes[stage] = min(route, routes.get(stage, route), key=lambda each: len(each.buttons))

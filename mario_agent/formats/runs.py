@@ -5,42 +5,52 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import tomli_w
 from filelock import FileLock, Timeout
 
 from mario_agent.config import Settings
 from mario_agent.formats import migrations
 from mario_agent.formats.storage import FORMAT_VERSION, check_version, reading, reserve, write_text
-from mario_agent.presets import read_config
+from mario_agent.presets import config_text, read_config
 from wrappers.errors import InputError
 
 RUNS = Path("checkpoints")
 SETTINGS, BEST, LATEST = "settings.toml", "best.safetensors", "latest.safetensors"
 METRICS, ROUTES, REPORT, STATE, LOCK = "metrics.jsonl", "routes.json", "report.html", "state", ".lock"
+START = "start.json"  # a copy of what --start named
+EXPERIMENT = "experiment.toml"  # in the folder that holds a run for each seed
+SHIPPED = ("pretrained",)
 VERSION = "format"  # the key in settings.toml
 
 
-def pretrained() -> Path:
+def shipped(name: str = "pretrained") -> Path:
     """Inside the package once installed, and beside it in a checkout."""
     package = Path(__file__).parent.parent
-    installed = package / "pretrained"
-    return (installed if installed.is_dir() else package.parent / RUNS / "pretrained") / BEST
+    installed = package / name
+    return (installed if installed.is_dir() else package.parent / RUNS / name) / BEST
 
 
 def newest_run(holding: str = SETTINGS) -> Path | None:
     """Of the runs under checkpoints/ that hold such a file, the one trained most recently."""
     runs = [path.parent for path in RUNS.glob(f"*/{SETTINGS}") if any(path.parent.glob(holding))]
-    return max(
-        runs, key=lambda run: max(path.stat().st_mtime for path in (run / SETTINGS, *run.glob(LATEST))), default=None
-    )
+    return max(runs, key=_last_trained, default=None)
+
+
+def newest_training() -> Path | None:
+    """The newest run, or experiment of several seeds."""
+    folders = [path.parent for name in (SETTINGS, EXPERIMENT) for path in RUNS.glob(f"*/{name}")]
+    return max(folders, key=_last_trained, default=None)
+
+
+def _last_trained(folder: Path) -> float:
+    return max(path.stat().st_mtime for name in (SETTINGS, EXPERIMENT, LATEST) for path in folder.glob(name))
 
 
 def find_weights(checkpoint: str | Path | None, newest: bool = False) -> Path:
     """The file that CHECKPOINT names. For a run that is its best weights, or with `newest` its latest."""
     if checkpoint is None:
         checkpoint = newest_run(holding="*.safetensors") or "pretrained"
-    if str(checkpoint) == "pretrained":
-        return pretrained()
+    if str(checkpoint) in SHIPPED:
+        return shipped(str(checkpoint))
     path = Path(checkpoint).expanduser()
     for candidate in (path, *(path / name for name in ((LATEST, BEST) if newest else (BEST, LATEST)))):
         if candidate.is_file():
@@ -63,8 +73,7 @@ def read_settings(run: Path) -> Settings:
 
 
 def write_settings(run: Path, settings: Settings) -> None:
-    values = {name: "None" if value is None else value for name, value in settings.model_dump().items()}
-    write_text(run / SETTINGS, tomli_w.dumps({VERSION: FORMAT_VERSION} | values))
+    write_text(run / SETTINGS, config_text({VERSION: FORMAT_VERSION} | settings.model_dump()))
 
 
 def check_unused(folder: Path) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from mario_agent.options import DOTTED_THOUSANDS
 from wrappers.errors import InputError, choose
 
@@ -32,6 +34,12 @@ def read_config(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. No setting goes further than a list of lists.") from None
     return {key.replace("-", "_"): value for key, value in values.items()}
+
+
+def config_text(values: dict[str, Any]) -> str:
+    """As `read_config` reads it. TOML has no null."""
+    plain = {name: str(value) if value is None or isinstance(value, Path) else value for name, value in values.items()}
+    return tomli_w.dumps(plain)
 
 
 def read_preset(name: str) -> dict[str, Any]:

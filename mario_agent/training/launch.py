@@ -1,13 +1,12 @@
 """Starts a run or resumes one, in one process or under torchrun."""
 
-import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 from mario_agent import hardware
-from mario_agent.agent import Agent
+from mario_agent.calls import TrainCall
 from mario_agent.environments import cartridge_note, find_cartridge
 from mario_agent.formats import runs
 from mario_agent.formats.routes import load_routes, save_routes
@@ -18,7 +17,7 @@ from mario_agent.training.checkpoints import Checkpoints
 from mario_agent.training.display import Display
 from mario_agent.training.distributed import Ranks
 from mario_agent.training.loop import TrainingLoop, run_as_other_rank
-from mario_agent.training.plan import Plan
+from mario_agent.training.plan import Plan, plan_run
 from mario_agent.training.stopping import Limits, Reason, catching_signals
 from mario_agent.training.trainer import Trainer
 from wrappers.errors import InputError
@@ -26,7 +25,21 @@ from wrappers.game.stages import parse_stages
 from wrappers.practice.routes import Routes, find_routes, is_from
 
 
-def launch(plan: Plan, ranks: Ranks, started: float) -> dict[str, Any]:
+def train(call: TrainCall, given: dict[str, Any], parts: Parts, started: float) -> dict[str, Any]:
+    """One run's result. Under torchrun, the other ranks than 0 say only whether it was interrupted."""
+    with closing(Ranks()) as ranks:
+        if ranks.rank:
+            return {"interrupted": _join(ranks, parts, call.rom)}
+        plan = plan_run(call, given, parts, ranks.restarted)
+        try:
+            result = _launch(plan, ranks, started)
+        except OSError as error:
+            raise OSError(f"{error}. The run's last checkpoint is intact: put that right, then --resume.") from None
+        ranks.broadcast(None)
+        return result
+
+
+def _launch(plan: Plan, ranks: Ranks, started: float) -> dict[str, Any]:
     """Train, as the only process or as rank 0. A new run's folder appears only once all is set to go."""
     interrupted = Event()
     with ExitStack() as stack:
@@ -46,6 +59,8 @@ def launch(plan: Plan, ranks: Ranks, started: float) -> dict[str, Any]:
         loop = TrainingLoop(trainer, folder, checkpoints, progress, started, display, interrupted)
         if trainer.routes:
             save_routes(folder / runs.ROUTES, trainer.routes)
+        if plan.recordings:
+            save_routes(folder / runs.START, plan.recordings)
         if not plan.resumes:
             loop.save()
         runs.write_settings(folder, plan.settings)  # last, so that whatever looks like a run has a checkpoint
@@ -61,7 +76,7 @@ def launch(plan: Plan, ranks: Ranks, started: float) -> dict[str, Any]:
             "steps": trainer.clock.steps,
             "step_limit": plan.settings.steps,
             "episodes": trainer.clock.episodes,
-            "seconds": time.monotonic() - started,
+            "rom": plan.settings.rom,
             "seconds_saving": loop.seconds_saving,
             "device": trainer.device.type,
             "stopped": reason,
@@ -73,7 +88,7 @@ def launch(plan: Plan, ranks: Ranks, started: float) -> dict[str, Any]:
 
 
 def _begin(plan: Plan, ranks: Ranks, display: Display) -> Trainer:
-    trainer = Trainer(plan.settings, plan.parts, ranks, _routes(plan, display))
+    trainer = Trainer(plan.settings, plan.parts, ranks, _routes(plan, display), plan.recordings)
     if plan.origin:
         for network in trainer.algorithm.networks.values():
             copy_weights(network, plan.origin.network)
@@ -82,7 +97,9 @@ def _begin(plan: Plan, ranks: Ranks, display: Display) -> Trainer:
 
 def _restore(plan: Plan, ranks: Ranks, checkpoints: Checkpoints, display: Display) -> tuple[Trainer, Tree]:
     routes = _routes(plan, display)
-    restored = checkpoints.restore(lambda: Trainer(plan.settings, plan.parts, ranks, routes), display.say)
+    restored = checkpoints.restore(
+        lambda: Trainer(plan.settings, plan.parts, ranks, routes, plan.recordings), display.say
+    )
     if not restored:
         raise InputError(f"{plan.folder} has lost its {runs.STATE} folder. Start anew with --init {plan.folder}.")
     return restored
@@ -126,29 +143,26 @@ def _announce(plan: Plan, trainer: Trainer, folder: Path, display: Display) -> N
 
 
 def _call_other_ranks(trainer: Trainer) -> None:
-    if trainer.ranks.size > 1:
-        curriculum = {"starts": trainer.collector.envs.state().get("starts", {})}
-        trainer.ranks.broadcast((trainer.settings, trainer.routes, trainer.shared_state(), curriculum))
-        trainer.ranks.use(trainer.device)
+    curriculum = {"starts": trainer.collector.envs.state().get("starts", {})}
+    trainer.ranks.broadcast((trainer.settings, trainer.routes, trainer.recordings, trainer.shared_state(), curriculum))
+    trainer.ranks.use(trainer.device)
 
 
-def join(ranks: Ranks, parts: Parts, rom: Path | None) -> Agent | None:
-    """Train as another rank than 0, on whatever that one sends, until it sends None. Returns the last agent."""
-    agent = None
+def _join(ranks: Ranks, parts: Parts, rom: Path | None) -> bool:
+    """Train as another rank than 0, on whatever that one sends, until it sends None."""
+    reason: Reason = ""
     orders: Any
     with catching_signals(interrupted := Event()):
         while orders := ranks.broadcast(None):
-            settings, routes, state, curriculum = orders
+            settings, routes, recordings, state, curriculum = orders
             if not settings.env:  # this machine may keep the cartridge elsewhere
                 cartridge = find_cartridge(settings, rom)
                 if cartridge.digest != settings.cartridge:
                     raise InputError(f"Rank {ranks.rank} has {cartridge}, and rank 0 another. Give both one --rom.")
                 settings = settings.model_copy(update={"rom": cartridge.path and str(cartridge.path)})
-            with closing(Trainer(settings, parts, ranks, routes, first_step=state["clock"]["steps"])) as trainer:
+            with closing(Trainer(settings, parts, ranks, routes, recordings, state["clock"]["steps"])) as trainer:
                 ranks.use(trainer.device)
                 trainer.restore_shared(state)
                 trainer.collector.envs.load_state(curriculum)
                 reason = run_as_other_rank(trainer, interrupted)
-                agent = trainer.agent()
-                agent.result = {"interrupted": reason == "interrupted"}
-    return agent
+    return reason == "interrupted"

@@ -15,16 +15,19 @@ from mario_agent.config import CHANGEABLE, GROUPS, Settings, Stopping
 from mario_agent.devices import choose_device
 from mario_agent.environments import find_cartridge, make_envs
 from mario_agent.formats import runs
+from mario_agent.formats.routes import load_routes
 from mario_agent.formats.storage import DamagedError
 from mario_agent.formats.weights import load_agent, read_weights
 from mario_agent.networks.architecture import Architecture
 from mario_agent.networks.network import Network
-from mario_agent.options import flag
+from mario_agent.options import flag, is_none
 from mario_agent.parts import KINDS, Parts
 from mario_agent.training.defaults import resolve, resolve_from_weights
 from mario_agent.training.trainer import make_network
 from wrappers.errors import InputError, PartError
 from wrappers.game.cartridges import Cartridge
+from wrappers.game.stages import parse_stages
+from wrappers.practice.routes import Routes, is_from
 
 BYTES_PER_TRANSITION = {"frames": 8_000, "state": 200}
 BYTES_PER_GAME = 500_000
@@ -40,6 +43,7 @@ class Plan:
     folder: Path | None  # the run to resume, or where to make one
     resumes: bool
     origin: Agent | None  # the weights that a new run starts from
+    recordings: Routes  # to practice from
     minutes: float | None
     new_limits: bool  # whether this call said anything of when to stop
 
@@ -51,7 +55,11 @@ def plan_run(call: TrainCall, given: dict[str, Any], parts: Parts, restarted: bo
     resumed, origin = _run_to_resume(call, restarted), None
     if resumed:
         settings = _resumed_settings(resumed, given, call, parts)
+        recordings = load_routes(resumed / runs.START) if settings.start else {}
     else:
+        recordings = {} if is_none(given.get("start")) else load_routes(Path(given["start"]).expanduser())
+        if recordings:
+            given = {"stage": [str(stage) for stage in recordings]} | given
         origin = _origin(call.init, parts) if call.init else None
         settings = _new_settings(given, call, parts, origin)
         if call.out:
@@ -64,12 +72,15 @@ def plan_run(call: TrainCall, given: dict[str, Any], parts: Parts, restarted: bo
         cartridge = _cartridge(settings, call.rom, resumed, origin)
         rom = cartridge.path and str(cartridge.path.resolve())
         settings = settings.model_copy(update={"cartridge": cartridge.digest, "rom": rom})
+    if settings.start:
+        _check_recordings(recordings, settings, cartridge)
     network = _try_out(settings, parts, cartridge)
     _check_memory(settings, parts, network)
     if origin:
         _check_fits_weights(settings, network, origin)
     new_limits = bool(call.minutes or given.keys() & Stopping.model_fields.keys())
-    return Plan(settings, parts, cartridge, resumed or call.out, bool(resumed), origin, call.minutes, new_limits)
+    folder = resumed or call.out
+    return Plan(settings, parts, cartridge, folder, bool(resumed), origin, recordings, call.minutes, new_limits)
 
 
 def _run_to_resume(call: TrainCall, restarted: bool) -> Path | None:
@@ -133,6 +144,16 @@ def _cartridge(settings: Settings, rom: Path | None, resumed: Path | None, origi
         own = f"the cartridge {settings.rom}. Give that file with --rom" if settings.rom else "the packaged cartridge"
         raise InputError(f"{resumed} cannot go on with {cartridge}: it was trained on {own}.")
     return cartridge
+
+
+def _check_recordings(recordings: Routes, settings: Settings, cartridge: Cartridge | None) -> None:
+    stages = [stage for stage in parse_stages(settings.stage) if stage in recordings]
+    if not (cartridge and stages):
+        raise InputError(f"{settings.start} has nothing for {settings.env or settings.stage}.")
+    if not all(is_from(cartridge, stage, recordings[stage]) for stage in stages):
+        raise InputError(f"{settings.start} was not made on {cartridge}. Give its own with --rom.")
+    if not settings.route_starts:
+        raise InputError("--start needs some episodes to begin there. Raise --route-starts.")
 
 
 def _try_out(settings: Settings, parts: Parts, cartridge: Cartridge | None) -> Network:

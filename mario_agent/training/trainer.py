@@ -31,8 +31,11 @@ class Round(NamedTuple):
 
 
 class Trainer:
-    def __init__(self, settings: Settings, parts: Parts, ranks: Ranks, routes: Routes, first_step: int = 0) -> None:
-        self.settings, self.parts, self.ranks, self.routes, self.clock = settings, parts, ranks, routes, Clock()
+    def __init__(
+        self, settings: Settings, parts: Parts, ranks: Ranks, routes: Routes, recordings: Routes, first_step: int = 0
+    ) -> None:
+        self.settings, self.parts, self.ranks, self.clock = settings, parts, ranks, Clock()
+        self.routes, self.recordings = routes, recordings
         self.cores = settings.cores or hardware.available_cores()
         self.device = devices.choose_device(settings.device)
         devices.make_current(self.device)
@@ -40,7 +43,7 @@ class Trainer:
         self._player = ThreadPoolExecutor(1, initializer=devices.make_current, initargs=(self.device,))
         self.seed = seed_for(Purpose.TRAINING, settings.seed, ranks.rank, first_step)
 
-        envs = make_training_envs(settings, parts, routes, game_threads)
+        envs = make_training_envs(settings, parts, routes, recordings, game_threads)
         observation, _ = envs.reset(seed=self.seed)
         torch.manual_seed(settings.seed)
         network = make_network(settings, parts, envs).to(self.device)
@@ -117,11 +120,12 @@ class Trainer:
         torch.set_num_threads(self._torch_threads)
 
 
-def make_training_envs(settings: Settings, parts: Parts, routes: Routes, threads: int = 1) -> Envs:
+def make_training_envs(settings: Settings, parts: Parts, routes: Routes, recordings: Routes, threads: int) -> Envs:
     options = settings.model_dump(include={"engine", "rom", "patience"})
     if not settings.noise:
         options |= {"sticky": 0, "max_idle_frames": 0}
-    practice = Practice(settings.route_starts, settings.retry_starts, settings.practice_steps, settings.reshuffle)
+    shares = settings.model_dump(include={"route_starts", "retry_starts", "practice_steps", "reshuffle"})
+    practice = Practice(**shares, recordings=recordings)
     return make_envs(settings, parts, settings.num_envs, threads=threads, routes=routes, practice=practice, **options)
 
 

@@ -1,7 +1,7 @@
 """Chooses where training episodes begin, so that practice goes where the agent is weak."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ class Practice:
     retry_starts: float = defaults.RETRY_STARTS
     practice_steps: int = defaults.PRACTICE_STEPS  # the length of an episode that begins in mid-stage
     reshuffle: float = 0.0  # share of episodes with the timing of a longer game
+    recordings: Mapping[Stage, Route] = field(default_factory=dict)  # to begin on, in place of those stages' routes
 
 
 def _draw(weights: np.ndarray, random: np.random.Generator) -> int:
@@ -53,11 +54,12 @@ class Curriculum(StageStarts):
     ) -> None:  # fmt: skip
         setup = simulator.setup
         super().__init__(setup, max_idle_frames)
-        along = {
-            index: starts_along(routes[stage], self.after_idling(index)[0], setup, controller)
-            for index, stage in enumerate(setup.stages)
-            if stage in routes and practice.route_starts
-        }
+        along, guides = {}, {**routes, **practice.recordings} if practice.route_starts else {}
+        for index, stage in enumerate(setup.stages):
+            if stage in guides:
+                along[index] = starts_along(guides[stage], self.after_idling(index)[0], setup, controller)
+            if stage in guides and stage in practice.recordings:  # a person may stand about for a long time
+                along[index] = [start for start in along[index] if not start["waited"]]
         self._practice, self._keeps_retries = practice, practice.retry_starts > 0 and simulator.can_be_saved
         self.route_starts = RouteStarts(len(setup.stages), along)
         self.retries, self._marks = Retries(simulator), Marks(simulator)

@@ -12,6 +12,7 @@ from wrappers.game.cartridges import Cartridge
 from wrappers.game.ends import End
 from wrappers.game.stages import Stage
 from wrappers.game.trails import Trail
+from wrappers.practice.retries import RUN_UP
 from wrappers.practice.search import Route, find_route, play_back, trail_of
 from wrappers.simulator import Setup, Simulator, Snapshot
 
@@ -71,8 +72,12 @@ def starts_along(route: Route, start: Snapshot, setup: Setup, controller: Contro
     starts = []
     for step, first in enumerate(range(0, len(frames) - skip, skip), start=1):
         buttons = frames[None, first : first + skip].copy()
-        simulator.play(np.array([0]), buttons)
+        [end] = simulator.play(np.array([0]), buttons).end
+        if end in (End.DEATH, End.TIME):
+            break
         simulator.previous_action[0] = actions.get(int(buttons[0, -1]), 0)
         if step % START_EVERY == 0:
             starts.append(simulator.snapshot(0))
-    return starts
+    if End.FLAG in play_back(make_engine("fast", 1, setup.cartridge), setup.stages[int(start["stage"])], route.buttons):
+        return starts
+    return starts[: -RUN_UP // START_EVERY]  # its last moments may be past saving
