@@ -30,7 +30,8 @@ def build_network(settings: AgentSettings, parts: Parts, shape: tuple[int, ...],
         encoder = UserEncoder(parts.encoder, shape)
     elif settings.reads_ram:
         encoder = StateEncoder()
-    return Network(settings, shape, actions, head, encoder)
+    survival = getattr(settings, "objective", None) == "survival" and not getattr(settings, "reward", None)
+    return Network(settings, shape, actions, head, encoder, value_is_probability=survival and head == "policy")
 
 
 class Agent:

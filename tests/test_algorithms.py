@@ -81,9 +81,9 @@ def test_the_target_network_is_copied_when_it_is_due_and_at_no_other_time(unit, 
 def test_ppos_advantages_bootstrap_from_a_time_limit_and_the_last_step_but_not_from_a_death():
     ends, values = ["", "death", "limit", "", ""], [1, 2, 3, 4, 6]
     steps = [(0, 1, end, {"value": value, "log_probability": 0}) for end, value in zip(ends, values, strict=True)]
-    algorithm = make(PPO, [0.0, 0, 10], steps, gamma=0.5, gae_lambda=0.5)
+    algorithm = make(PPO, [0.0, 0, 10], steps, gae_lambda=0.5)
     # The TD errors are 1, -1, 3, 0 and 0, where the network values every next observation at 10.
-    assert algorithm.advantages(algorithm.replay.newest(5)).ravel().tolist() == [0.75, -1, 3, 0, 0]
+    assert algorithm.advantages(algorithm.replay.newest(5), gamma=0.5).ravel().tolist() == [0.75, -1, 3, 0, 0]
 
 
 def test_ppos_lag_weights_are_todays_probability_over_that_of_the_time_and_at_most_2():

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from mario_agent.algorithms.base import Algorithm
 from mario_agent.algorithms.priorities import Priorities
-from mario_agent.algorithms.schedules import Clock, epsilon
+from mario_agent.algorithms.schedules import Clock, epsilon, gamma
 from mario_agent.algorithms.settings import DQNSettings
 from mario_agent.networks.network import Head
 from mario_agent.networks.weights import copy_weights, frozen_copy
@@ -48,7 +48,7 @@ class DQN(Algorithm[DQNSettings]):
         settings, losses = self.settings, []
         source = self.priorities or self.replay
         for _ in range(self._updates_due()):
-            batch = source.sample(settings.batch_size, self.random, settings.gamma, settings.n_step)
+            batch = source.sample(settings.batch_size, self.random, gamma(settings, clock), settings.n_step)
             loss, td_error = self.gradient_step(batch)
             if self.priorities:
                 self.priorities.update(td_error.cpu().numpy())

@@ -5,10 +5,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from mario_agent.algorithms.base import Algorithm
-from mario_agent.algorithms.schedules import Clock
+from mario_agent.algorithms.schedules import Clock, gamma
 from mario_agent.algorithms.settings import PPOSettings
 from mario_agent.networks.network import Head
 from mario_agent.probability import log_probability, softmax
@@ -40,7 +39,7 @@ class PPO(Algorithm[PPOSettings]):
         rollout = self.replay.newest(settings.rollout)
         steps = rollout.reshape(-1)
         weights = self.correct_for_lag(steps) if settings.overlap else np.float32(1)
-        advantages = self.advantages(rollout).ravel()
+        advantages = self.advantages(rollout, gamma(settings, clock)).ravel()
         value_targets = advantages + steps["value"]
         advantages = weights * (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
@@ -65,10 +64,10 @@ class PPO(Algorithm[PPOSettings]):
         log_p_taken = log_p.gather(1, batch.action[:, None])[:, 0]
         gain = clipped_surrogate(log_p_taken, batch.old_log_probability, batch.advantage, settings.clip)
         entropy = -(log_p.exp() * log_p).sum(dim=1).mean()
-        value_error = functional.mse_loss(value, batch.value_target)
+        value_error = self.network.value_loss(value, batch.value_target)
         return (settings.value_weight * value_error - gain - settings.entropy * self.annealed * entropy,)
 
-    def advantages(self, rollout: np.ndarray) -> np.ndarray:
+    def advantages(self, rollout: np.ndarray, gamma: float) -> np.ndarray:
         """Values were noted while playing, except after the rollout's last step and after a time limit."""
         truncated = rollout["done"] & (rollout["discount"] > 0)
         missing = truncated.copy()
@@ -80,7 +79,7 @@ class PPO(Algorithm[PPOSettings]):
             rollout["value"],
             rollout["done"],
             last_value=next_values[-1],
-            gamma=self.settings.gamma,
+            gamma=gamma,
             lambda_=self.settings.gae_lambda,
             bootstrap_t=next_values * truncated,
             discount_t=rollout["discount"],

@@ -25,6 +25,14 @@ def annealing(settings: Learning, clock: Clock) -> float:
     return float(np.interp(left, (0.1, 0.6), (settings.anneal_to, 1)))
 
 
+def gamma(settings: Learning, clock: Clock) -> float:
+    """A hurried agent learns quickly, and a patient one ends up safer. So 1 - gamma may shrink by a steady factor."""
+    if settings.gamma_final is None:
+        return settings.gamma
+    done = min((clock.steps + settings.schedule_start) / settings.horizon, 1)
+    return 1 - (1 - settings.gamma) ** (1 - done) * (1 - settings.gamma_final) ** done
+
+
 def epsilon(settings: DQNSettings, clock: Clock) -> float:
     """The probability of a random action."""
     match settings.epsilon_schedule:

@@ -17,6 +17,7 @@ class Learning(Options):
     overlap: bool = setting(True, "play the next round while learning from the last")
     batch_size: Annotated[Count, Field(le=65_536)] = setting(128, "samples in each gradient step")
     gamma: Share = setting(0.95, "discount")
+    gamma_final: Share | None = setting(None, "the discount rises to this over the first cycle")
     optimizer: Literal["muon", "adam", "rmsprop"] = setting("muon", "the optimizer")
     learning_rate: Positive = setting(1.5e-3, "step size, before annealing")
     max_grad_norm: Positive | None = setting(10.0, "gradients are clipped to this length")

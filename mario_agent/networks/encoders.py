@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mario_agent.accelerate.convolutions import convolve_bytes
+from mario_agent.accelerate.sparse import rows_worth_computing
 from wrappers.errors import PartError, blaming, name_of
 from wrappers.state import MARIO_SIZE, OBJECT_SIZE, OBJECTS, TERRAIN_SIZE
 
@@ -45,21 +46,25 @@ class StateEncoder(nn.Module):
     """For the state view: the terrain and Mario as they are, and the objects as a set."""
 
     WIDTH = 96
-    MARIO_GAIN = 3  # or his few numbers would be lost among the terrain's many
+    MARIO_GAIN, MOTION_GAIN = 3, 2  # or these few numbers would be lost among the many others
 
     def __init__(self) -> None:
         super().__init__()
         self.each = nn.Sequential(
-            nn.Linear(OBJECT_SIZE + MARIO_SIZE, self.WIDTH), nn.ReLU(), nn.Linear(self.WIDTH, self.WIDTH), nn.ReLU()
+            nn.Linear(OBJECT_SIZE - 1 + MARIO_SIZE, self.WIDTH), nn.ReLU(), nn.Linear(self.WIDTH, self.WIDTH), nn.ReLU()
         )
 
     def forward(self, states: Tensor) -> Tensor:
         terrain, mario, objects = states.split([TERRAIN_SIZE, MARIO_SIZE, OBJECTS * OBJECT_SIZE], dim=1)
         objects = objects.unflatten(1, (OBJECTS, OBJECT_SIZE))
-        game, place = objects[..., 0].nonzero(as_tuple=True)
-        rows = objects[game, place]
-        each = self.each(torch.cat([rows, mario[game]], dim=1))
-        total = each.new_zeros(len(states), self.WIDTH).index_add(0, game, each)
+        game, place = rows_worth_computing(objects[..., 0] > 0)
+        return self.join(terrain, mario, objects[game, place], game)
+
+    def join(self, terrain: Tensor, mario: Tensor, objects: Tensor, game: Tensor) -> Tensor:
+        """`objects` has a row for each object of all the games, and counts as much as it is present."""
+        present, motion, kind = objects.split([1, 4, OBJECT_SIZE - 5], dim=1)
+        each = self.each(torch.cat([motion * self.MOTION_GAIN, kind, mario[game]], dim=1)) * present
+        total = each.new_zeros(len(mario), self.WIDTH).index_add(0, game, each)
         return torch.cat([terrain, mario * self.MARIO_GAIN, total], dim=1)
 
 

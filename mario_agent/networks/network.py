@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from mario_agent.accelerate.frames import lined_up
 from mario_agent.accelerate.graphs import Predictor
@@ -28,13 +29,13 @@ class Network(nn.Module):
 
     def __init__(
         self, architecture: Architecture, shape: tuple[int, ...], actions: int, head: Head = "q",
-        encoder: nn.Module | None = None,
+        encoder: nn.Module | None = None, value_is_probability: bool = False,
     ) -> None:  # fmt: skip
         """`shape` is that of one observation: (4, 84, 84) for frames, or (length,) for a state."""
         super().__init__()
         self.observation_shape, self.actions, self.kind = shape, actions, head
         self.reads = "frames" if len(shape) == 3 else "state"
-        self.low_precision = False
+        self.value_is_probability, self.low_precision = value_is_probability, False
 
         if encoder is None:
             encoder = ConvEncoder(shape[0], architecture.convolutions) if self.reads == "frames" else nn.Identity()
@@ -67,7 +68,13 @@ class Network(nn.Module):
         scores, value = outputs[:, :-1], outputs[:, -1]
         if self.kind == "dueling":  # Wang et al., 2016
             scores = scores + (value - scores.mean(dim=1))[:, None]
-        return scores, value
+        return scores, value.sigmoid() if self.value_is_probability else value
+
+    def value_loss(self, value: Tensor, target: Tensor) -> Tensor:
+        """Cross-entropy tells 0.98 from 0.99 far better than a squared error does."""
+        if self.value_is_probability:
+            return functional.binary_cross_entropy(value.nan_to_num(), target.nan_to_num().clamp(0, 1))
+        return functional.mse_loss(value, target)
 
     def inputs(self, observation: Mapping[str, Any]) -> Inputs:
         """From an observation's named arrays to tensors on this network's device. Frames cross as bytes."""

@@ -17,7 +17,7 @@ FINE_TUNING = 0.1  # of the usual learning rate
 # What the weights were trained to do, and the settings whose scale goes with it.
 OBJECTIVE = {
     *Rewards.model_fields,
-    *("gamma", "patience", "noise", "reshuffle", "optimizer"),
+    *("gamma", "gamma_final", "patience", "noise", "reshuffle", "optimizer"),
     *("dueling", "action_gap", "temperature", "entropy"),
 }
 SCHEDULE = {"learning_rate", "horizon", "anneal_to"}
@@ -47,6 +47,8 @@ def resolve(
 def _defaults_for(wanted: dict[str, Any], named_preset: bool) -> list[dict[str, Any]]:
     if is_none(wanted.get("env")):
         many = not named_preset and len(parse_stages(wanted.get("stage", Settings().stage))) >= MANY_STAGES
+        if wanted.get("view") == "state":
+            return [read_preset("one-stage"), read_preset("state"), *([read_preset("teacher")] if many else [])]
         return [read_preset("one-stage"), *([read_preset("all-stages")] if many else [])]
     with closing(make_task(wanted["env"])) as task:
         flattened = "convolutions" in wanted and not wanted["convolutions"]
