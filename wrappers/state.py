@@ -160,7 +160,9 @@ def _enemy_kind(ram: np.ndarray, slot: int) -> int:
         return _NOTHING
     if kind in (_FIREBAR, _LIFT_LEFT):  # these use their state for something else
         return kind
-    if state & memory.DEFEATED:
+    if state & memory.DEFEATED or (value == memory.POWER_UP and state < memory.EMERGED):
+        return _NOTHING
+    if value == memory.CANNON_BULLET and not state:  # loaded, and not drawn until it is fired
         return _NOTHING
     if value == memory.PIRANHA_PLANT and ram[memory.ENEMY_Y_PIXEL + slot] == ram[memory.PLANT_HIDDEN_Y + slot]:
         return _NOTHING
