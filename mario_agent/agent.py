@@ -11,6 +11,7 @@ import torch
 from mario_agent.config import AgentSettings
 from mario_agent.networks.encoders import StateEncoder, UserEncoder
 from mario_agent.networks.network import Head, Network
+from mario_agent.networks.student import Student
 from mario_agent.parts import Parts
 from wrappers.actions import buttons_of
 from wrappers.engines import palette
@@ -25,13 +26,16 @@ if hasattr(os, "register_at_fork"):  # torch's threads do not survive a fork, an
 
 def build_network(settings: AgentSettings, parts: Parts, shape: tuple[int, ...], actions: int, head: Head) -> Network:
     settings.check_size(shape, actions)  # before any encoder is built
+    survival = getattr(settings, "objective", None) == "survival" and not getattr(settings, "reward", None)
+    value_is_probability = survival and head == "policy"
+    if settings.view == "tiles" and not (parts.encoder or settings.env):
+        return Student(settings, shape, actions, head, value_is_probability)
     encoder: torch.nn.Module | None = None
     if parts.encoder:
         encoder = UserEncoder(parts.encoder, shape)
     elif settings.reads_ram:
         encoder = StateEncoder()
-    survival = getattr(settings, "objective", None) == "survival" and not getattr(settings, "reward", None)
-    return Network(settings, shape, actions, head, encoder, value_is_probability=survival and head == "policy")
+    return Network(settings, shape, actions, head, encoder, value_is_probability)
 
 
 class Agent:

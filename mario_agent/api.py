@@ -67,7 +67,7 @@ def _read(options: dict[str, Any]) -> tuple[TrainCall, dict[str, Any], Parts]:
     config = TrainCall.take(dict(options)).config
     given = (read_config(config) if config else {}) | options
     given = {name: value for name, value in given.items() if name not in (*_NOTED, "json")}
-    given = {name: str(value) if name == "start" and value else value for name, value in given.items()}
+    given = {name: str(value) if name in ("start", "teacher") and value else value for name, value in given.items()}
     call = TrainCall.take(given)
     check_each({name: value for name, value in given.items() if name not in KINDS})
     parts = Parts.load(given)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from mario_agent.algorithms.settings import DQNSettings, Learning, PPOSettings
+from mario_agent.algorithms.settings import DistillSettings, DQNSettings, Learning, PPOSettings, ReplaySettings
 from mario_agent.networks.architecture import Architecture
 from mario_agent.options import (
     Cores,
@@ -45,7 +45,9 @@ class Task(Options):
     """What to train"""
 
     stage: Stages = setting(defaults.STAGE, "a stage such as 1-1, a list such as 1-1,4-2, or all", metavar="STAGES")
-    algo: str = setting("ddqn", "Double DQN, DQN, PPO, or your own", metavar=f"ddqn|dqn|ppo|{PART}")
+    algo: str = setting(
+        "ddqn", "Double DQN, DQN, PPO, a student of a teacher, or your own", metavar=f"ddqn|dqn|ppo|distill|{PART}"
+    )
     env: str | None = setting(None, "a Gymnasium environment with discrete actions, in place of Mario", metavar="ID")
     episode_limit: Count = setting(2_000, "steps in an episode of an --env that has no time limit of its own")
 
@@ -71,8 +73,8 @@ class Machine(Options):
 class Controls(Options):
     """What the agent sees and does"""
 
-    view: Literal["steady", "follow", "full", "state"] = setting(
-        "steady", "a window on Mario, with or without its frames lined up; the whole screen; or a vector from RAM"
+    view: Literal["steady", "follow", "full", "tiles", "state"] = setting(
+        "steady", "a window on Mario, lined up or not; the whole screen; a student's; or a vector read from RAM"
     )
     transform: str | None = setting(None, "your own function, for each new frame", metavar=PART)
     actions: Annotated[ActionSet | tuple[tuple[str, ...], ...], BeforeValidator(_read_actions)] = setting(
@@ -123,7 +125,7 @@ class Bookkeeping(Options):
 
 GROUPS = (
     *(Task, Stopping, Machine, Controls, Rewards, TrainingEpisodes),
-    *(Architecture, Learning, DQNSettings, PPOSettings, Bookkeeping),
+    *(Architecture, Learning, ReplaySettings, DQNSettings, PPOSettings, DistillSettings, Bookkeeping),
 )
 # These say when to stop and where to run, so they may change when a run resumes.
 CHANGEABLE = {"replay_size", *Stopping.model_fields, *Machine.model_fields, *Bookkeeping.model_fields}
@@ -144,7 +146,9 @@ class AgentSettings(Architecture, Controls, Task):
         return self.view == "state" and not self.env
 
 
-class Settings(Bookkeeping, PPOSettings, DQNSettings, TrainingEpisodes, Rewards, Machine, Stopping, AgentSettings):
+class Settings(
+    Bookkeeping, DistillSettings, PPOSettings, DQNSettings, TrainingEpisodes, Rewards, Machine, Stopping, AgentSettings
+):
     model_config = ConfigDict(extra="forbid")
 
     # Training notes these itself.

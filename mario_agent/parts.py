@@ -1,7 +1,7 @@
 """The user's own code. A run records each part's name, and never imports it: the user gives it again."""
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from importlib import util
 from pathlib import Path
@@ -37,6 +37,11 @@ class Parts:
 
     def algorithm(self, name: str) -> Any:
         return self.algo or find_algorithm(name)
+
+    def named_by(self, settings: Any) -> Self:
+        """Those that these settings use. A teacher's run has none of its student's."""
+        unused: dict[str, Any] = {kind: None for kind, name in self.names.items() if getattr(settings, kind) != name}
+        return replace(self, **unused)
 
     def check_has(self, settings: Any, *kinds: str) -> None:
         """Refuse unless, of these kinds, there are exactly the parts that `settings` name."""

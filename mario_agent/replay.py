@@ -16,7 +16,7 @@ SPARE_MOMENTS = 0.08  # beyond one a transition: an episode's first stack needs 
 
 
 class Batch(NamedTuple):
-    observation: Any  # named arrays; in a loss, the network's Inputs
+    observation: Any  # named arrays; in a loss, the network's arguments
     action: Any
     reward: Any  # the discounted sum of n rewards
     discount: Any  # for the value of `next_observation`: gamma ** n, or 0 after a terminal step
@@ -106,6 +106,11 @@ class Replay:
     def sample(self, count: int, random: np.random.Generator, gamma: float, n_step: int = 1) -> Batch:
         """Transitions drawn uniformly."""
         return self.batch(random.integers(len(self), size=count), gamma, n_step)
+
+    def sample_observations(self, count: int, random: np.random.Generator) -> dict[str, Any]:
+        """For an algorithm that needs no more of a transition than where it began."""
+        rows, envs = np.divmod(random.integers(len(self), size=count), self.envs)
+        return self.observations(self.steps["observation"][(self.span.first_row + rows) % len(self.steps), envs])
 
     def batch(self, indices: np.ndarray, gamma: float, n_step: int) -> Batch:
         """The transitions with these indices, where 0 is the oldest."""

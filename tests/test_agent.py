@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mario_agent
-from mario_agent.agent import Agent
+from mario_agent.agent import Agent, build_network
 from mario_agent.environments import make_envs
 from mario_agent.evaluation import by_stage, count_clears, play_episodes
 from mario_agent.formats import runs
@@ -61,10 +61,10 @@ def test_act_on_the_stock_environment_plays_as_it_does_in_training():
     assert info["flag_get"]
 
 
-@pytest.mark.parametrize(("view", "shape"), [("steady", (4, 84, 84)), ("state", (STATE_SIZE,))])
+@pytest.mark.parametrize(("view", "shape"), [("steady", (4, 84, 84)), ("tiles", (4, 84, 84)), ("state", (STATE_SIZE,))])
 def test_act_sees_each_view_as_training_does(view, shape):
     settings = resolve({"view": view})
-    agent = Agent(Network(settings, shape, 6), settings)
+    agent = Agent(build_network(settings, Parts(), shape, 6, "q"), settings)
     env, envs = (
         gym_super_mario_bros.make("SuperMarioBros-1-1-v0"),
         make_envs(settings, Parts(), 1, sticky=0, max_idle_frames=0),

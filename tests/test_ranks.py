@@ -54,6 +54,15 @@ def test_ranks_play_their_own_games_and_keep_one_network_across_world_sizes(cli,
     assert "from step 1,600" in cli("train", "--resume", "run", "--steps", 1700).out
 
 
+def test_a_student_and_its_teacher_train_on_all_the_ranks(spawn):
+    Path("fingerprints.py").write_text(FINGERPRINTS.replace('moments["frames"]', 'moments["state"]'))
+    flags = [*TINY, "--algo", "distill", "--teacher-steps", 8192, "--steps", 8192 + 512, "--json"]
+    assert finish(spawn(*TORCHRUN, "fingerprints.py", *flags))["teacher_steps"] == 8192
+    first, second = (Path(f"rank-{rank}").read_text().split() for rank in range(2))
+    assert first[0] == second[0]
+    assert first[1] != second[1]
+
+
 def test_ranks_have_different_seeds_and_the_same_first_weights(spawn):
     Path("fingerprints.py").write_text(FINGERPRINTS)
     finish(spawn(*TORCHRUN, "fingerprints.py", *TINY, "--steps", 64, "--json"))  # before any learning
@@ -99,7 +108,8 @@ def test_no_flag_is_a_prefix_of_one_of_torchruns():
         "-h",
         "--help",
     }
-    assert [flag for flag in ours if any(other.startswith(flag) for other in theirs)] == []
+    # The manual says to give this one in a config file.
+    assert [flag for flag in ours if any(other.startswith(flag) for other in theirs)] == ["--start"]
 
 
 def test_averaging_keeps_each_gradient_with_its_weight(monkeypatch):

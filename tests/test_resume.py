@@ -152,7 +152,7 @@ def test_a_resume_without_its_replay_or_on_nes_py_keeps_the_curriculum(cli, engi
         piece.unlink()
     for steps in (992, 1024):
         cli("train", "--resume", "run", "--steps", steps, "--check-episodes", 1, "--engine", engine)
-    assert (before["risk"] != 0.5).sum() > 5
+    assert before["risk"].max() > 0.7
     assert abs(curriculum()["risk"] - before["risk"]).sum() < abs(0.5 - before["risk"]).sum() / 2
     assert engine == "nes-py" or curriculum()["retries"]["need"].any()
 

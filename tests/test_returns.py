@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from mario_agent.algorithms.dqn import action_gap
 from mario_agent.algorithms.ppo import clipped_surrogate
 from mario_agent.algorithms.schedules import Clock, annealing, epsilon
+from mario_agent.algorithms.schedules import gamma as scheduled_gamma
 from mario_agent.config import Settings
 from mario_agent.evaluation import wilson_interval
 from mario_agent.returns import generalized_advantages, n_step_return
@@ -75,6 +76,13 @@ def test_annealing_runs_in_cycles_whatever_the_step_limit():
     got = [annealing(settings, Clock(steps)) for steps in (0, 40, 65, 99, 100, 165, 290)]
     assert got == pytest.approx([1, 1, 0.6, 0.2, 1, 0.6, 0.2])
     assert annealing(settings.model_copy(update={"schedule_start": 60}), Clock(5)) == pytest.approx(0.6)
+
+
+def test_what_gamma_lacks_of_1_shrinks_by_a_steady_factor_over_the_first_cycle():
+    settings = Settings(horizon=100, gamma=0.9, gamma_final=0.999)
+    assert [scheduled_gamma(settings, Clock(steps)) for steps in (0, 50, 100, 150)] == pytest.approx(
+        [0.9, 0.99, 0.999, 0.999]
+    )
 
 
 @pytest.mark.parametrize(("schedule", "value"), [("linear", 0.375), ("exponential", 0.5 / np.e), ("inverse", 0.1)])

@@ -8,7 +8,9 @@ from typing import Any
 from numba import njit
 
 _FOLDER = Path(__file__).parent
-_SOURCES = sorted([*_FOLDER.glob("game/*.py"), _FOLDER / "stack.py", _FOLDER / "engines" / "palette.py"])
+_SOURCES = sorted(
+    path for name in ("game/*.py", "stack.py", "state.py", "engines/palette.py") for path in _FOLDER.glob(name)
+)
 _VERSION = sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:8]
 
 

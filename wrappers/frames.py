@@ -31,7 +31,7 @@ def _contrast_shades() -> np.ndarray:
 
 
 _x_position, _y_position = njit(memory.x_position), njit(memory.y_position)
-_SHADES = _contrast_shades()
+SHADES = _contrast_shades()
 _GRAYS = np.resize(cv2.cvtColor(COLORS[None], cv2.COLOR_RGB2GRAY), 256)
 
 
@@ -65,18 +65,18 @@ def _narrow(windows: np.ndarray) -> np.ndarray:
 
 def follow(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, None]:
     """A window that moves with Mario. The backdrop, the score bar and all beyond the screen are 0."""
-    windows, _ = _cut_windows(pictures, ram, games, _SHADES, False)
+    windows, _ = _cut_windows(pictures, ram, games, SHADES, False)
     return _narrow(windows), None
 
 
 def steady(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As `follow`, but it moves by whole pixels of the frame, so that `line_up` can lay frames over each other."""
-    windows, cameras = _cut_windows(pictures, ram, games, _SHADES, True)
+    windows, cameras = _cut_windows(pictures, ram, games, SHADES, True)
     windows[:, 0] = 0  # stored weights were trained with this row blank
     return _narrow(windows), cameras
 
 
-def _coverage(length: int) -> tuple[np.ndarray, np.ndarray]:
+def coverage(length: int) -> tuple[np.ndarray, np.ndarray]:
     """For each of SIZE equal spans of `length` pixels: the first of five pixels that hold it, and their weights."""
     edges = np.linspace(0, length, SIZE + 1)[:, None]
     first = np.minimum(edges[:-1].astype(np.uint64), length - 5)
@@ -85,18 +85,18 @@ def _coverage(length: int) -> tuple[np.ndarray, np.ndarray]:
     return first[:, 0], (overlap.clip(0) * SIZE / length).astype(np.float32)
 
 
-_COVERAGE = (*_coverage(HEIGHT), *_coverage(WIDTH))
+_COVERAGE = (*coverage(HEIGHT), *coverage(WIDTH))
 
 
 @partial(kernel, fastmath=True)
-def _shrink(gray: np.ndarray, tops: np.ndarray, down: np.ndarray, lefts: np.ndarray, across: np.ndarray) -> np.ndarray:
+def shrink(gray: np.ndarray, tops: np.ndarray, down: np.ndarray, lefts: np.ndarray, across: np.ndarray) -> np.ndarray:
     """OpenCV's area resize, which at these ratios would take longer than the emulation."""
-    frame, line = np.empty((SIZE, SIZE), np.uint8), np.empty(WIDTH, np.float32)
+    frame, line = np.empty((SIZE, SIZE), np.uint8), np.empty(gray.shape[1], np.float32)
     for row in range(SIZE):
         line[:] = 0
         for tap in range(5):
             source, weight = gray[tops[row] + uint64(tap)], down[row, tap]
-            for x in range(WIDTH):
+            for x in range(len(line)):
                 line[x] += weight * np.float32(source[x])
         for column in range(SIZE):
             total = np.float32(0.5)
@@ -108,7 +108,4 @@ def _shrink(gray: np.ndarray, tops: np.ndarray, down: np.ndarray, lefts: np.ndar
 
 def full(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, None]:
     """The whole screen in ordinary gray, as the textbooks have it."""
-    return np.stack([_shrink(cv2.LUT(pictures[index], _GRAYS), *_COVERAGE) for index in games]), None
-
-
-FRAME_VIEWS: dict[str, View] = {"steady": steady, "follow": follow, "full": full}
+    return np.stack([shrink(cv2.LUT(pictures[index], _GRAYS), *_COVERAGE) for index in games]), None

@@ -1,7 +1,8 @@
 """An observation is a dict of named arrays, with a row for each game. An observer keeps some of them up to date.
 
 frames           uint8 (4, 84, 84), oldest first, each as its camera saw it
-camera           uint8 (4, 2), where each frame was taken; only the steady view has it
+camera           uint8 (4, 2), where each frame was taken; only the steady and tiles views have it
+    focus            float32 (2,), the point in the newest frame that the camera follows; only the tiles view has it
 state            float32, what is on screen as one vector
 picture          uint8 (240, 256), the console's own, as indices into its colors
 previous_action  int64
@@ -13,15 +14,18 @@ from typing import Protocol
 
 import numpy as np
 
+from wrappers import tiles
 from wrappers.engines import palette
 from wrappers.errors import InputError, PartError, blaming, choose
-from wrappers.frames import FRAME_VIEWS
+from wrappers.frames import View, follow, full, steady
 from wrappers.stack import FrameStack, line_up
 from wrappers.state import SIGHTINGS_SHAPE, STATE_SIZE, read_state
 
 Observation = dict[str, np.ndarray]
 Transform = Callable[[np.ndarray], np.ndarray]  # uint8 (n, 84, 84) to the same
 STACKED = ("frames", "camera")  # their first axis runs over the last four steps
+
+FRAME_VIEWS: dict[str, View] = {"steady": steady, "follow": follow, "full": full, "tiles": tiles.tiles}
 
 
 class Observer(Protocol):
@@ -45,7 +49,7 @@ class FrameObserver:
     needs_pictures = True
 
     def __init__(self, games: int, view: str, transform: Transform | None) -> None:
-        self._view, self._transform, self._has_camera = FRAME_VIEWS[view], transform, view == "steady"
+        self._view, self._transform, self._has_camera = FRAME_VIEWS[view], transform, view in ("steady", "tiles")
         self._stack = FrameStack(games)
 
     @property
@@ -64,6 +68,26 @@ class FrameObserver:
             self._stack.fill(games, frames, cameras)
         else:
             self._stack.push(games, frames, cameras)
+
+
+class TileObserver(FrameObserver):
+    """This camera moves in jumps, so Mario is not always in one place."""
+
+    def __init__(self, games: int, transform: Transform | None) -> None:
+        super().__init__(games, "tiles", transform)
+        self._focus = np.zeros((games, 2), np.float32)
+
+    @property
+    def state(self) -> dict[str, np.ndarray]:
+        return super().state | {"focus": self._focus}
+
+    @property
+    def observation(self) -> Observation:
+        return super().observation | {"focus": self._focus}
+
+    def see(self, pictures: np.ndarray, ram: np.ndarray, games: np.ndarray, first: bool) -> None:
+        super().see(pictures, ram, games, first)
+        self._focus[games] = tiles.focus(ram)[games]
 
 
 class StateObserver:
@@ -95,6 +119,7 @@ class PictureObserver:
 def make_observer(view: str, games: int, transform: Transform | None = None) -> Observer:
     makers: dict[str, Callable[[int], Observer]] = {
         **{name: partial(FrameObserver, view=name, transform=transform) for name in FRAME_VIEWS},
+        "tiles": partial(TileObserver, transform=transform),
         "state": StateObserver,
         "rgb": PictureObserver,
     }

@@ -4,6 +4,7 @@ It holds only what the picture shows too, so that a network which sees pixels ca
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -56,7 +57,8 @@ KINDS = tuple(_KINDS)
 
 TERRAIN_SIZE, MARIO_SIZE, OBJECT_SIZE = math.prod(TERRAIN_SHAPE), len(MARIO_FIELDS), len(OBJECT_FIELDS) + len(KINDS)
 FIRST_OBJECT = TERRAIN_SIZE + MARIO_SIZE
-STATE_SIZE = FIRST_OBJECT + OBJECTS * OBJECT_SIZE
+OBJECTS_SIZE = OBJECTS * OBJECT_SIZE
+STATE_SIZE = FIRST_OBJECT + OBJECTS_SIZE
 
 SLOTS = memory.ENEMY_SLOTS + 1  # lifts and power-ups may take one more
 SIGHTINGS_SHAPE = (SLOTS + memory.HAMMER_SLOTS, 3)  # of int32: for each slot 1 + its kind, or 0, and where it was
@@ -79,6 +81,14 @@ _SOLID = np.isin(np.arange(256), memory.PASSABLE_TILES, invert=True).astype(np.f
 _EXIT = np.isin(np.arange(256), memory.EXIT_TILES).astype(np.float32)
 
 _x_position, _y_position = njit(memory.x_position), njit(memory.y_position)
+
+
+def height_of(y: Any) -> Any:
+    """Mario's field, from his y on the screen."""
+    return (HEIGHT / 2 - y) / DISTANCE_UNIT
+
+
+LOWEST, _height_of = height_of(HEIGHT), njit(height_of)
 
 
 def split(states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -145,7 +155,7 @@ def _read_mario(ram: np.ndarray, out: np.ndarray) -> None:
     y_speed = np.int8(ram[memory.Y_SPEED]) + ram[memory.Y_SPEED_FRACTION] / 256
     out[0] = np.int8(ram[memory.X_SPEED]) / X_SPEED_UNIT
     out[1] = 0 if standing else y_speed / Y_SPEED_UNIT
-    out[2] = (HEIGHT / 2 - min(_y_position(ram), HEIGHT)) / DISTANCE_UNIT
+    out[2] = max(_height_of(_y_position(ram)), LOWEST)
     out[3] = standing
     out[4] = ram[memory.FACING] == memory.FACING_RIGHT
     out[5] = ram[memory.SMALL] == 0

@@ -5,7 +5,12 @@ from typing import Any
 
 from wrappers.errors import InputError, suggestion
 
-ALGORITHMS = {"ddqn": ("dqn", "DoubleDQN"), "dqn": ("dqn", "DQN"), "ppo": ("ppo", "PPO")}
+ALGORITHMS = {
+    "ddqn": ("dqn", "DoubleDQN"),
+    "dqn": ("dqn", "DQN"),
+    "ppo": ("ppo", "PPO"),
+    "distill": ("distill", "Distill"),
+}
 
 
 def find_algorithm(name: str) -> Any:

@@ -26,6 +26,7 @@ class Algorithm[S: Learning](ABC):
 
     presets: ClassVar[str] = ""  # the table of each preset that holds its defaults
     own_settings: ClassVar[type[Learning]] = Learning  # those that it heeds
+    needs_teacher: ClassVar[bool] = False  # if so, its games also give the state, and it has a `learn_from`
     extras: ClassVar[dict[str, Any]] = {}  # what the replay keeps of each decision: "log_probability", "value"
 
     def __init__(
@@ -40,7 +41,7 @@ class Algorithm[S: Learning](ABC):
         if settings.averaging:
             self.average = self.networks["average"] = frozen_copy(network)
         self.parameters = list(network.parameters())
-        self.optimizers = make_optimizers(settings.optimizer, network)
+        self.optimizers = self.make_optimizers()
         # What changes between gradient steps is held in tensors, because a CUDA graph would not see a number change.
         self.annealed = torch.ones((), device=network.device)
         self._share_gradients = share_gradients
@@ -72,8 +73,11 @@ class Algorithm[S: Learning](ABC):
     def loss(self, batch: Any) -> Sequence[Tensor]:
         """The loss on a batch, then anything else that `update` wants back from `gradient_step`."""
 
+    def make_optimizers(self) -> dict[str, torch.optim.Optimizer]:
+        return make_optimizers(self.settings.optimizer, self.network)
+
     def gradient_step(self, batch: Any) -> Sequence[Tensor]:
-        """`batch` is a named tuple. `loss` gets its arrays as tensors, and its observations as the network's Inputs."""
+        """`batch` is a named tuple. `loss` gets its arrays as tensors, and its observations as the network's inputs."""
         network = self.network
         fields = (network.inputs(field) if isinstance(field, dict) else network.tensor(field) for field in batch)
         return self._step(batch._make(fields))
@@ -114,9 +118,9 @@ class Algorithm[S: Learning](ABC):
 
     def _anneal(self, share: float) -> None:
         self.annealed.fill_(share)
-        rate = self.settings.learning_rate * share
         for optimizer in self.optimizers.values():
             [group] = optimizer.param_groups
+            rate = self.settings.learning_rate * share * group.get("share_of_rate", 1)
             group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
 
     def state(self) -> dict[str, Any]:

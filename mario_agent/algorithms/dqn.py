@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mario_agent.algorithms.base import Algorithm
+from mario_agent.algorithms.off_policy import OffPolicy
 from mario_agent.algorithms.priorities import Priorities
 from mario_agent.algorithms.schedules import Clock, epsilon, gamma
 from mario_agent.algorithms.settings import DQNSettings
@@ -35,19 +35,19 @@ def action_gap(q: Tensor, actions: Tensor) -> Tensor:
     return q.amax(dim=1) - pick(q, actions)
 
 
-class DQN(Algorithm[DQNSettings]):
+class DQN(OffPolicy[DQNSettings]):
     presets, own_settings = "dqn", DQNSettings
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.target = self.networks["target"] = frozen_copy(self.network)
         self.priorities = Priorities(self.replay, self.settings.priority) if self.settings.priority else None
-        self.counters = {"updates": 0, "updates_due": 0.0, "synced_at": 0}
+        self.counters = {"updates": 0, "synced_at": 0}
 
     def update(self, clock: Clock) -> list[Tensor]:
         settings, losses = self.settings, []
         source = self.priorities or self.replay
-        for _ in range(self._updates_due()):
+        for _ in range(self.updates_due()):
             batch = source.sample(settings.batch_size, self.random, gamma(settings, clock), settings.n_step)
             loss, td_error = self.gradient_step(batch)
             if self.priorities:
@@ -84,22 +84,9 @@ class DQN(Algorithm[DQNSettings]):
         temperature, at_random = max(self.settings.temperature, 1e-12), epsilon(self.settings, clock)
         return (1 - at_random) * softmax(scores / temperature) + at_random / scores.shape[1]
 
-    def ready(self) -> bool:
-        return len(self.replay) > 0 and self.replay.span.end_row * self.replay.envs >= self.settings.warmup
-
     @classmethod
     def head(cls, settings: DQNSettings) -> Head:
         return "dueling" if settings.dueling else "q"
-
-    @classmethod
-    def replay_size(cls, settings: DQNSettings) -> int:
-        return settings.replay_size
-
-    def _updates_due(self) -> int:
-        """One for every `learn_every` steps. A fraction is carried over to the next round."""
-        due = self.counters["updates_due"] + self.settings.round_size / self.settings.learn_every
-        self.counters["updates_due"] = due % 1
-        return int(due)
 
     def state(self) -> dict[str, Any]:
         return super().state() | ({"priorities": self.priorities.state()} if self.priorities else {})

@@ -4,6 +4,7 @@ A gradient is dominated by a few directions, and the small things in a picture l
 torch's own Muon takes no convolutions, and always computes in bfloat16, which most processors lack.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -29,7 +30,7 @@ def orthogonalize(matrix: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: list[Tensor], lr: float | Tensor, dtype: torch.dtype) -> None:
+    def __init__(self, matrices: Sequence[Tensor], lr: float | Tensor, dtype: torch.dtype) -> None:
         super().__init__(matrices, {"lr": lr})
         self._dtype = dtype
         for weights in matrices:

@@ -9,23 +9,30 @@ from mario_agent.algorithms.muon import Muon
 from mario_agent.networks.network import Network
 
 
-def make_optimizers(name: str, network: Network) -> dict[str, torch.optim.Optimizer]:
-    """By the names that they are saved under. Muon takes the trunk's matrices, and leaves the rest to Adam."""
-    recorded = network.device.type == "cuda"
-    rate: Any = torch.ones((), device=network.device) if recorded else 1.0
+def make_optimizers(
+    name: str, network: Network, parameters: list[nn.Parameter] | None = None
+) -> dict[str, torch.optim.Optimizer]:
+    """By the names that they are saved under. Muon takes the hidden layers' matrices, and leaves the rest to Adam."""
+    parameters, recorded = parameters or list(network.parameters()), network.device.type == "cuda"
+
+    def rate() -> Any:
+        return torch.ones((), device=network.device) if recorded else 1.0
+
     if name == "rmsprop":
-        return {"optimizer": torch.optim.RMSprop(network.parameters(), rate, capturable=recorded)}
-    matrices = _trunk_matrices(network) if name == "muon" else []
-    rest = [weights for weights in network.parameters() if weights not in set(matrices)]
-    adam = torch.optim.Adam(rest, rate, eps=1e-5, fused=True, capturable=recorded)
-    dtype = torch.bfloat16 if network.low_precision else torch.float32
-    return {"optimizer": adam, **({"muon": Muon(matrices, rate, dtype)} if matrices else {})}
+        return {"optimizer": torch.optim.RMSprop(parameters, rate(), capturable=recorded)}
+    for_muon = _hidden_matrices(network) if name == "muon" else set()
+    rest = [weights for weights in parameters if weights not in for_muon]
+    optimizers: dict[str, torch.optim.Optimizer] = {
+        "optimizer": torch.optim.Adam(rest, rate(), eps=1e-5, fused=True, capturable=recorded)
+    }
+    if matrices := [weights for weights in parameters if weights in for_muon]:
+        optimizers["muon"] = Muon(matrices, rate(), torch.bfloat16 if network.low_precision else torch.float32)
+    return optimizers
 
 
-def _trunk_matrices(network: Network) -> list[torch.Tensor]:
+def _hidden_matrices(network: Network) -> set[torch.Tensor]:
     layers = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
-    weights = {layer.weight for layer in layers if layer is not network.head}
-    return [each for each in network.parameters() if each in weights]
+    return {layer.weight for layer in layers if layer not in network.output_layers()}
 
 
 def restore_optimizer(optimizer: torch.optim.Optimizer, saved: dict[str, Any]) -> None:

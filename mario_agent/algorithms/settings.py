@@ -32,12 +32,17 @@ class Learning(Options):
         return self.num_envs * self.rollout
 
 
-class DQNSettings(Learning):
-    """DQN and Double DQN"""
+class ReplaySettings(Learning):
+    """The replay of DQN and of distillation"""
 
     replay_size: Count = setting(16_000, "most transitions kept, at about 8 KB each")
     warmup: Whole = setting(2_000, "steps before the first gradient step")
     learn_every: Annotated[Positive, Field(ge=0.001)] = setting(64.0, "agent steps for each gradient step")
+
+
+class DQNSettings(ReplaySettings):
+    """DQN and Double DQN"""
+
     n_step: Annotated[Count, Field(le=1_000)] = setting(3, "rewards summed before bootstrapping")
     target_sync: Count = setting(2, "gradient steps or episodes between copies of the target network")
     target_sync_unit: Literal["updates", "episodes"] = setting("updates", "what target-sync counts")
@@ -62,3 +67,12 @@ class PPOSettings(Learning):
     clip: Positive = setting(0.2, "how far the probability ratio may leave 1")
     entropy: NonNegative = setting(0.005, "weight of the entropy bonus")
     value_weight: NonNegative = setting(0.5, "weight of the value loss")
+
+
+class DistillSettings(ReplaySettings):
+    """Distillation"""
+
+    teacher: str | None = setting(
+        None, "an agent on the state view; by default, the run trains one first", metavar="CHECKPOINT"
+    )
+    teacher_steps: Count = setting(2_400_000, "the most steps that it spends on that; they count towards --steps")

@@ -8,6 +8,7 @@ from typing import Any
 from mario_agent import api, config
 from mario_agent.calls import TrainCall, WhichCartridge
 from mario_agent.commands.common import Output, quote
+from mario_agent.formats import runs
 from mario_agent.presets import read_config
 
 GROUPS = (*config.GROUPS[:2], TrainCall, WhichCartridge, Output, *config.GROUPS[2:])
@@ -37,10 +38,21 @@ def _sum_up_run(result: dict[str, Any], files: dict[str, str]) -> None:
         print(f"Recorded {result['clip']}")
     if "report" in result:
         print(f"Report:   {result['report']}")
+    if result["steps"] == result["teacher_steps"] > 0:
+        print("Its teacher has had all the steps so far, so the pixel network has learned nothing yet.")
     to_play = {kind: files.get(kind) for kind in ("transform", "encoder")} | {"rom": result["rom"]}
     print(f"Watch:    {_command('play')} {quote(result['run'])}{_as_flags(to_play)}")
+    if _fell_short_on_pixels(result):
+        stage = runs.read_settings(Path(result["run"])).stage
+        print(f"Try:      {_command('train')} --algo distill --stage {stage}")
     if not result["solved"]:
         _say_how_to_continue(result["run"], [result], files)
+
+
+def _fell_short_on_pixels(result: dict[str, Any]) -> bool:
+    settings = runs.read_settings(Path(result["run"]))
+    could_use_one = not (settings.env or settings.reads_ram or settings.reward or settings.view == "tiles")
+    return could_use_one and settings.target_clear_rate is not None and not (result["solved"] or result["interrupted"])
 
 
 def _sum_up_experiment(result: dict[str, Any], files: dict[str, str]) -> None:

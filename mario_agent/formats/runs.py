@@ -17,8 +17,9 @@ RUNS = Path("checkpoints")
 SETTINGS, BEST, LATEST = "settings.toml", "best.safetensors", "latest.safetensors"
 METRICS, ROUTES, REPORT, STATE, LOCK = "metrics.jsonl", "routes.json", "report.html", "state", ".lock"
 START = "start.json"  # a copy of what --start named
+TEACHER, TEACHER_RUN = "teacher.safetensors", "teacher"  # a student's copy of its teacher, and where it trained one
 EXPERIMENT = "experiment.toml"  # in the folder that holds a run for each seed
-SHIPPED = ("pretrained",)
+SHIPPED = ("pretrained", "teacher")
 VERSION = "format"  # the key in settings.toml
 
 
@@ -56,7 +57,7 @@ def find_weights(checkpoint: str | Path | None, newest: bool = False) -> Path:
         if candidate.is_file():
             return candidate
     problem = "holds no weights" if path.is_dir() else "does not exist"
-    raise InputError(f"{path} {problem}. Give a run folder, a .safetensors file, or pretrained.")
+    raise InputError(f"{path} {problem}. Give a run folder, a .safetensors file, pretrained or teacher.")
 
 
 def check_run(run: Path) -> Path:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -15,13 +15,6 @@ from mario_agent.networks.architecture import Architecture
 from mario_agent.networks.encoders import ConvEncoder
 
 Head = Literal["q", "dueling", "policy"]
-
-
-class Inputs(NamedTuple):
-    """What `Network.forward` takes."""
-
-    observations: Tensor
-    previous_actions: Tensor
 
 
 class Network(nn.Module):
@@ -57,8 +50,11 @@ class Network(nn.Module):
 
     def forward(self, observations: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
         """Scores of shape (batch, actions), and the state's value, (batch,)."""
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False):
+        with self.autocast():
             x = self.features(self.encoder(observations))
+        return self.decide(x, previous_actions)
+
+    def decide(self, x: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
         x = self.norm(x.float())  # the gaps between Q-values are too small for bfloat16
         if self.previous_action:  # after the norm, or growing features would drown it
             x = x + self.previous_action(previous_actions)
@@ -76,13 +72,13 @@ class Network(nn.Module):
             return functional.binary_cross_entropy(value.nan_to_num(), target.nan_to_num().clamp(0, 1))
         return functional.mse_loss(value, target)
 
-    def inputs(self, observation: Mapping[str, Any]) -> Inputs:
-        """From an observation's named arrays to tensors on this network's device. Frames cross as bytes."""
+    def inputs(self, observation: Mapping[str, Any]) -> tuple[Tensor, ...]:
+        """From an observation's named arrays to the arguments of `forward`, on this network's device."""
         if self.reads == "frames" and "camera" in observation:
             seen = lined_up(observation["frames"], observation["camera"], self.device)
         else:
             seen = self.tensor(observation[self.reads])
-        return Inputs(seen, self.tensor(observation["previous_action"]))
+        return seen, self.tensor(observation["previous_action"])
 
     def predict(self, observation: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
         """`forward` from named arrays to NumPy, with no gradient."""
@@ -94,6 +90,12 @@ class Network(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.head.weight.device
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.low_precision, cache_enabled=False)
+
+    def output_layers(self) -> list[nn.Module]:
+        return [self.head]
 
     def _initialize(self) -> None:
         if isinstance(self.encoder, ConvEncoder):

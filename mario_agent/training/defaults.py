@@ -30,10 +30,14 @@ def resolve(
     """`given` beats the preset, which beats what is `inherited`. Beneath them lie the defaults for the task."""
     chosen = [inherited or {}, read_preset(preset) if preset else {}]
     wanted = chosen[0] | chosen[1] | given
-    layers = [*_defaults_for(wanted, named_preset=bool(preset)), *chosen]
+    many = len(parse_stages(wanted.get("stage", Settings().stage))) >= MANY_STAGES
+    parts = parts or Parts()
+    layers = [*_defaults_for(wanted, parts, many and not preset), *chosen]
     algo = next((layer["algo"] for layer in [given, *reversed(layers)] if "algo" in layer), Settings().algo)
     machine = Machine.take(dict(given))
-    tables = {(parts or Parts()).algorithm(algo).presets}
+    tables = {parts.algorithm(algo).presets, *["many_stages"] * many}
+    if wanted.get("view", "tiles") != "tiles" or not is_none(wanted.get("encoder")):
+        tables.add("ordinary_network")  # one with no eyes
 
     def applies(table: str) -> bool:
         return table in tables or (table == "cuda" and choose_device(machine.device).type == "cuda")
@@ -44,12 +48,16 @@ def resolve(
     return Settings.read(values | given)
 
 
-def _defaults_for(wanted: dict[str, Any], named_preset: bool) -> list[dict[str, Any]]:
+def _defaults_for(wanted: dict[str, Any], parts: Parts, many_stages: bool) -> list[dict[str, Any]]:
     if is_none(wanted.get("env")):
-        many = not named_preset and len(parse_stages(wanted.get("stage", Settings().stage))) >= MANY_STAGES
-        if wanted.get("view") == "state":
-            return [read_preset("one-stage"), read_preset("state"), *([read_preset("teacher")] if many else [])]
-        return [read_preset("one-stage"), *([read_preset("all-stages")] if many else [])]
+        names = ["one-stage"]
+        if "algo" in wanted and parts.algorithm(wanted["algo"]).needs_teacher:
+            names += ["student"]
+        elif wanted.get("view") == "state":
+            names += ["state", "teacher"] if many_stages else ["state"]
+        elif many_stages:
+            names += ["all-stages"]
+        return [read_preset(name) for name in names]
     with closing(make_task(wanted["env"])) as task:
         flattened = "convolutions" in wanted and not wanted["convolutions"]
         preset = read_preset("pictures" if shows_pictures(task) and not flattened else "gymnasium")

@@ -67,11 +67,16 @@ class Display:
         console.on_broken_pipe = lost  # type: ignore[method-assign]
         self._bar = _NotebookBar() if console.is_jupyter else _TerminalBar(console) if console.is_terminal else _Lines()
         self._lost, self._shown_at = lost, -float("inf")
+        self.begin("")
+
+    def begin(self, label: str) -> None:
+        """From now on it shows another network's training, with this before each line."""
+        self._label = label
         self._figures: Row = {}
 
     def say(self, line: str) -> None:
         with self._writing():
-            print(line, flush=True)
+            print(self._label + line, flush=True)
 
     def show(self, row: Row, outlook: tuple[float, float] | None, last: bool) -> None:
         """`outlook` is the share done and the seconds left, if they are known."""
@@ -81,7 +86,7 @@ class Display:
         if last or time.monotonic() - self._shown_at >= self._bar.every:
             left = f"  {timedelta(seconds=round(outlook[1]))} left" if outlook and not last else ""
             with self._writing():
-                self._bar.show(self._describe() + left, outlook[0] if outlook else None)
+                self._bar.show(self._label + self._describe() + left, outlook[0] if outlook else None)
             self._shown_at = time.monotonic()
 
     def _describe(self) -> str:

@@ -28,7 +28,7 @@ class TrainingLoop:
         display: Display, interrupted: Event,
     ) -> None:  # fmt: skip
         """`progress` is what the last save recorded of this loop, or empty."""
-        self._trainer, self._settings, self._run, self._checkpoints = trainer, trainer.settings, run, checkpoints
+        self.trainer, self._settings, self._run, self._checkpoints = trainer, trainer.settings, run, checkpoints
         self._started, self._display, self._interrupted = started, display, interrupted
         self._earlier_seconds = progress.get("seconds", 0.0)
         self._checked_at, self._streak = progress.get("checked_at", 0), progress.get("streak", 0)
@@ -36,7 +36,7 @@ class TrainingLoop:
         self.checker = Checker(trainer, run / runs.BEST, interrupted.is_set)
 
     def run(self, limits: Limits) -> Reason:
-        trainer, ranks = self._trainer, self._trainer.ranks
+        trainer, ranks = self.trainer, self.trainer.ranks
         self._check_first_weights()
         self._streak *= not self._has_streak()  # a run that goes on after its streak needs a new one
         reason: Reason = ""
@@ -70,12 +70,12 @@ class TrainingLoop:
 
     def was_solved(self) -> bool:
         """In an earlier call."""
-        return self._has_streak() or (self._trainer.clock.steps > 0 and self.checker.was_solved())
+        return self._has_streak() or (self.trainer.clock.steps > 0 and self.checker.was_solved())
 
     def save(self) -> None:
         progress = {"seconds": self.seconds, "checked_at": self._checked_at, "streak": self._streak}
-        self._checkpoints.save(self._trainer, progress)
-        save_agent(self._trainer.agent(), self._run / runs.LATEST)
+        self._checkpoints.save(self.trainer, progress)
+        save_agent(self.trainer.agent(), self._run / runs.LATEST)
         self._saved_at = time.monotonic()
 
     def _save_if_due(self, now: bool) -> None:
@@ -83,12 +83,12 @@ class TrainingLoop:
         if now or began - self._saved_at >= self._settings.save_every:
             self.save()
         else:
-            self._checkpoints.write_ahead(self._trainer.replay)
+            self._checkpoints.write_ahead(self.trainer.replay)
         self.seconds_saving += time.monotonic() - began
 
     def _row_is_due(self, log: Log, played: Round) -> bool:
         """Rows grow apart with the run, so that the logs of a long one stay small."""
-        steps = self._trainer.clock.steps
+        steps = self.trainer.clock.steps
         interval = max(min(self._settings.check_every // ROWS_PER_CHECK, 4096), steps // 500)
         return steps - log.steps >= interval or bool(self._settings.print_episodes and played.episodes)
 
@@ -97,13 +97,13 @@ class TrainingLoop:
             if not self._has_streak():
                 self._streak = self._streak + 1 if episode.end == End.FLAG else 0
             if self._settings.print_episodes:
-                self._display.say(f"episode {self._trainer.clock.episodes:,}: reward {episode.reward:.2f}")
+                self._display.say(f"episode {self.trainer.clock.episodes:,}: reward {episode.reward:.2f}")
 
     def _has_streak(self) -> bool:
         return self._settings.solved_streak is not None and self._streak >= self._settings.solved_streak
 
     def _check_first_weights(self) -> None:
-        is_due = self._settings.started_from and not self._trainer.clock.steps and not self.checker.best
+        is_due = self._settings.started_from and not self.trainer.clock.steps and not self.checker.best
         if is_due and (check := self.checker.check_first_weights()):
             self._display.say(f"Check of the starting weights: {check['clears']} of {check['episodes']} cleared")
 
@@ -111,25 +111,16 @@ class TrainingLoop:
         """Also as each cycle of the schedules ends, when the agent is at its steadiest."""
         interval = max(self._settings.check_every, self._checked_at // 10)
         due = min(self._checked_at + interval, cycle_end(self._settings, self._checked_at))
-        return self._trainer.clock.steps >= due
+        return self.trainer.clock.steps >= due
 
     def _check(self, limits: Limits) -> tuple[dict[str, float], Reason]:
-        steps = self._trainer.clock.steps
+        steps = self.trainer.clock.steps
         check, solved = self.checker.check(steps - self._checked_at)
         if check is None:
             return {}, ""
         self._checked_at = steps
-        save_agent(self._trainer.agent(), self._run / runs.LATEST)  # for anyone watching with --follow
+        save_agent(self.trainer.agent(), self._run / runs.LATEST)  # for anyone watching with --follow
         reward = f", mean reward {check['reward']:.2f}" if self._settings.env or self._settings.reward else ""
         self._display.say(f"Check at {steps:,} steps: {check['clears']} of {check['episodes']} cleared{reward}")
         figures = {f"check_{name}": check[name] for name in ("clear_rate", "distance", "reward", "episodes")}
         return figures, "solved" if solved else "stalled" if limits.has_stalled(steps, self.checker.improved_at) else ""
-
-
-def run_as_other_rank(trainer: Trainer, interrupted: Event) -> Reason:
-    """The same loop for every rank but 0, which decides when to stop."""
-    while True:
-        trainer.run_round()
-        [interrupts] = trainer.ranks.total(interrupted.is_set())
-        if trainer.ranks.total(0)[0]:
-            return "interrupted" if interrupts else ""

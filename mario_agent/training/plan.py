@@ -30,6 +30,8 @@ from wrappers.game.stages import parse_stages
 from wrappers.practice.routes import Routes, is_from
 
 BYTES_PER_TRANSITION = {"frames": 8_000, "state": 200}
+SHARED_WITH_TEACHER = {"actions", "frame_skip", "hidden", "layer_norm", "previous_action"}
+BYTES_PER_MARIO_STATE = 5_000
 BYTES_PER_GAME = 500_000
 BYTES_PER_SAMPLE = {"frames": 300_000, "state": 10_000}  # in a gradient step
 COPIES_OF_WEIGHTS = 8  # networks, gradients and the optimizer's moments
@@ -43,6 +45,7 @@ class Plan:
     folder: Path | None  # the run to resume, or where to make one
     resumes: bool
     origin: Agent | None  # the weights that a new run starts from
+    teacher: Agent | None  # the one that a new run was given
     recordings: Routes  # to practice from
     minutes: float | None
     new_limits: bool  # whether this call said anything of when to stop
@@ -52,7 +55,7 @@ def plan_run(call: TrainCall, given: dict[str, Any], parts: Parts, restarted: bo
     """`restarted` says that torchrun has started the same command again, after a crash."""
     if parts.algo and not (isinstance(parts.algo, type) and issubclass(parts.algo, Algorithm)):
         raise PartError("algorithm", parts.algo, "is no subclass of mario_agent.algorithms.base.Algorithm.")
-    resumed, origin = _run_to_resume(call, restarted), None
+    resumed, origin, teacher = _run_to_resume(call, restarted), None, None
     if resumed:
         settings = _resumed_settings(resumed, given, call, parts)
         recordings = load_routes(resumed / runs.START) if settings.start else {}
@@ -61,10 +64,15 @@ def plan_run(call: TrainCall, given: dict[str, Any], parts: Parts, restarted: bo
         if recordings:
             given = {"stage": [str(stage) for stage in recordings]} | given
         origin = _origin(call.init, parts) if call.init else None
+        if not is_none(given.get("teacher")):
+            teacher = _teacher(given["teacher"])
+            taken = {"algo": "distill"} | teacher.settings.model_dump(include=SHARED_WITH_TEACHER)
+            given = taken | given
         settings = _new_settings(given, call, parts, origin)
         if call.out:
             runs.check_unused(call.out)
     parts.check_has(settings, *KINDS)
+    _check_teaching(settings, parts, teacher)
     choose_device(settings.device)
 
     cartridge = None
@@ -80,7 +88,9 @@ def plan_run(call: TrainCall, given: dict[str, Any], parts: Parts, restarted: bo
         _check_fits_weights(settings, network, origin)
     new_limits = bool(call.minutes or given.keys() & Stopping.model_fields.keys())
     folder = resumed or call.out
-    return Plan(settings, parts, cartridge, folder, bool(resumed), origin, recordings, call.minutes, new_limits)
+    return Plan(
+        settings, parts, cartridge, folder, bool(resumed), origin, teacher, recordings, call.minutes, new_limits
+    )
 
 
 def _run_to_resume(call: TrainCall, restarted: bool) -> Path | None:
@@ -126,6 +136,26 @@ def _origin(init: Agent | str | Path, parts: Parts) -> Agent:
     return load_agent(path, parts if has_transform else replace(parts, transform=None))
 
 
+def _teacher(checkpoint: str) -> Agent:
+    teacher = load_agent(runs.find_weights(checkpoint))
+    if not (teacher.settings.reads_ram and teacher.network.kind == "policy"):
+        raise InputError(f"{checkpoint} cannot teach. A teacher is trained with --view state --algo ppo.")
+    return teacher
+
+
+def _check_teaching(settings: Settings, parts: Parts, teacher: Agent | None) -> None:
+    if not parts.algorithm(settings.algo).needs_teacher:
+        if settings.teacher:
+            raise InputError(f"--teacher is for --algo distill, not for {settings.algo}.")
+    elif settings.env or settings.reads_ram or settings.reward:
+        raise InputError(
+            "A student learns Mario from pixels, and from no reward. Leave out --env, --reward and --view."
+        )
+    for name in sorted(SHARED_WITH_TEACHER) if teacher else ():
+        if (now := getattr(settings, name)) != (theirs := getattr(teacher and teacher.settings, name)):
+            raise InputError(f"{flag(name)} is {now}, but the teacher has {name} = {theirs}. Leave that out.")
+
+
 def _new_settings(given: dict[str, Any], call: TrainCall, parts: Parts, origin: Agent | None) -> Settings:
     if origin:
         source = (origin.path or "an agent in memory") if isinstance(call.init, Agent) else call.init
@@ -168,6 +198,8 @@ def _try_out(settings: Settings, parts: Parts, cartridge: Cartridge | None) -> N
 
 def _check_memory(settings: Settings, parts: Parts, network: Network) -> None:
     replay_size, each = parts.algorithm(settings.algo).replay_size(settings), BYTES_PER_TRANSITION[network.reads]
+    if settings.reads_ram or parts.algorithm(settings.algo).needs_teacher:
+        each += BYTES_PER_MARIO_STATE
     if replay_size < settings.round_size:
         raise InputError(f"replay-size must be at least num-envs times rollout, {settings.round_size}.")
     memory = hardware.available_memory()
@@ -201,6 +233,8 @@ def _check_fits_weights(settings: Settings, network: Network, origin: Agent) -> 
         suspects += ["algo", "dueling"]
     if (network.observation_shape, network.actions) != (theirs.observation_shape, theirs.actions):
         suspects += ["env", "actions", "view"]
+    if type(network) is not type(theirs):
+        suspects += ["view"]
     for name in suspects:
         now = getattr(settings, name)
         if (before := getattr(origin.settings, name, now)) != now:

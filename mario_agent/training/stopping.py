@@ -31,9 +31,10 @@ def catching_signals(caught: threading.Event) -> Iterator[None]:
 
 
 class Limits:
-    def __init__(self, settings: Settings, started: float, minutes: float | None) -> None:
+    def __init__(self, settings: Settings, started: float, minutes: float | None, steps_spent: int = 0) -> None:
+        """`steps_spent` are those that went to a teacher."""
         self._started, self._deadline = started, started + 60 * minutes if minutes else math.inf
-        self._last_step = settings.steps or math.inf
+        self._last_step = settings.steps - steps_spent if settings.steps else math.inf
         self._exist = bool(settings.steps or minutes)
         targets = (settings.target_clear_rate, settings.target_reward, settings.solved_streak)
         may_give_up = not self._exist and any(target is not None for target in targets)

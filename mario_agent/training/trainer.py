@@ -1,7 +1,7 @@
 """A round of playing and learning. Everything here is repeatable: no clocks and no files."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -36,6 +36,7 @@ class Trainer:
     ) -> None:
         self.settings, self.parts, self.ranks, self.clock = settings, parts, ranks, Clock()
         self.routes, self.recordings = routes, recordings
+        self.teacher: Network | None = None
         self.cores = settings.cores or hardware.available_cores()
         self.device = devices.choose_device(settings.device)
         devices.make_current(self.device)
@@ -76,6 +77,11 @@ class Trainer:
     def _learn(self) -> float | None:
         [waiting] = self.ranks.total(not self.algorithm.ready())
         return None if waiting else self.algorithm.learn(self.clock)
+
+    def set_teacher(self, teacher: Network) -> None:
+        """A new student begins as a copy of it."""
+        self.teacher, student = teacher, cast(Any, self.algorithm)
+        student.learn_from(teacher, copy_it=not (self.clock.steps or self.settings.started_from))
 
     def agent(self, **notes: Any) -> Agent:
         return Agent(self.algorithm.average, self.settings, self.parts, {"steps": self.clock.steps, **notes})
@@ -122,6 +128,8 @@ class Trainer:
 
 def make_training_envs(settings: Settings, parts: Parts, routes: Routes, recordings: Routes, threads: int) -> Envs:
     options = settings.model_dump(include={"engine", "rom", "patience"})
+    if parts.algorithm(settings.algo).needs_teacher:
+        options["view"] = [settings.view, "state"]
     if not settings.noise:
         options |= {"sticky": 0, "max_idle_frames": 0}
     shares = settings.model_dump(include={"route_starts", "retry_starts", "practice_steps", "reshuffle"})

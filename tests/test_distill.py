@@ -1,0 +1,110 @@
+"""A network on the game's state, and a pixel student that learns from it."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from conftest import DATA, TINY, same_weights, weights_of
+
+import mario_agent
+from mario_agent.formats.routes import load_routes
+from mario_agent.networks import eyes
+from mario_agent.networks.encoders import StateEncoder
+from wrappers import make_vec, state
+from wrappers.game.stages import Stage
+from wrappers.tiles import CELL, GRID
+
+QUICK = [*TINY, "--algo", "distill", "--teacher-steps", 8192, "--learn-every", 16, "--check-episodes", 1]
+
+
+def along_route(stage, views=("tiles", "state")):
+    """The observations at every step, as one batch."""
+    envs = make_vec(str(stage), 1, view=views, named=True, actions="controller", sticky=0, max_idle_frames=0)
+    envs.reset(seed=0)
+    steps = [envs.step([buttons])[0] for buttons in load_routes(DATA / "routes.json")[stage].buttons[:800:4]]
+    return {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
+
+
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 160_000), ("ddqn", 64_000)])
+def test_it_learns_from_the_state_view_and_is_labelled(cli, algo, steps):
+    limits = ["--steps", steps, "--horizon", steps, "--check-every", steps]
+    cli("train", "--view", "state", "--algo", algo, *limits, "--no-report")
+    tested = cli("evaluate", "--episodes", 20, "--json")
+    assert tested.result["stages"]["1-1"]["distance"] > 1400  # random play: 500
+    assert tested.result["reads_ram"]
+    assert "no pixel agent" in tested.out
+
+
+def test_skipping_empty_rows_changes_nothing():
+    states, encoder = torch.from_numpy(along_route(Stage(1, 1))["state"]), StateEncoder()
+    terrain, mario, objects = state.split(states)
+    games = torch.arange(len(states)).repeat_interleave(state.OBJECTS)
+    assert objects[..., 0].any()
+    torch.testing.assert_close(encoder(states), encoder.join(terrain.flatten(1), mario, objects.flatten(0, 1), games))
+
+
+@pytest.mark.parametrize("stage", [Stage(1, 2), Stage(1, 4)], ids=str)
+def test_a_cell_of_the_tiles_view_is_a_tile_and_slides_to_where_the_state_has_it(stage):
+    """Against a black backdrop, a cell that is mostly lit is solid."""
+    seen = along_route(stage)
+    frames = seen["frames"][:, -1, : GRID * CELL, : GRID * CELL].reshape(-1, GRID, CELL, GRID, CELL)
+    lit = torch.from_numpy((frames > 45).mean(axis=(2, 4)) > 0.5).float()
+    read = eyes._slide(torch.stack([lit, lit], dim=3), torch.from_numpy(seen["focus"]))
+    solid, true = (
+        terrain.reshape(-1, *state.TERRAIN_SHAPE)[:, 0, :, 4:10]
+        for terrain in (read, seen["state"][:, : state.TERRAIN_SIZE])
+    )
+    error = abs(solid.numpy() - true).mean()
+    assert error < abs(solid.numpy()[:, 1:] - true[:, :-1]).mean() / 2
+    assert error < abs(solid.numpy()[..., 1:] - true[..., :-1]).mean()
+
+
+def test_a_student_learns_a_stage_from_the_shipped_teacher():
+    agent = mario_agent.train(teacher="teacher", steps=24_000, horizon=24_000, check_every=24_000, report=False)
+    figures = mario_agent.evaluate(agent, episodes=20)
+    assert not figures["reads_ram"]
+    assert figures["clear_rate"] >= 0.5
+    assert set(agent.observation) == {"frames", "camera", "focus", "previous_action"}
+
+
+def test_one_run_trains_both_and_resumes_exactly_in_either(cli):
+    whole = cli("train", *QUICK, "--steps", 8192 + 640, "--out", "whole", "--json")
+    assert (whole.result["teacher_steps"], whole.result["steps"]) == (8192, 8832)
+    assert "teacher: Training ppo" in whole.out
+    assert "has learned nothing yet" in cli("train", *QUICK, "--steps", 4096, "--out", "thirds").out
+    cli("train", "--resume", "thirds", "--steps", 8192 + 320)
+    assert "teacher:" not in cli("train", "--resume", "thirds", "--steps", 8192 + 640).out
+    assert same_weights(weights_of("whole/latest.safetensors"), weights_of("thirds/latest.safetensors"))
+
+
+def test_a_student_begins_as_its_teacher_and_keeps_a_copy_of_it(cli):
+    cli("train", *TINY, "--view", "state", "--steps", 64, "--out", "mine")
+    teacher = weights_of("mine")
+    cli("train", "--teacher", "mine", "--steps", 1, "--check-episodes", 1, "--no-report", "--no-routes", "--out", "run")
+    assert same_weights(teacher, {name: each for name, each in weights_of("run").items() if "eyes" not in name})
+    assert "the teacher has hidden" in cli("train", "--teacher", "mine", "--hidden", "[8]", status=2).err
+    Path("mine").rename("gone")
+    cli("train", "--resume", "run", "--steps", 1024)
+
+
+def test_an_ordinary_network_can_be_the_student(cli):
+    cli("train", "--teacher", "teacher", "--view", "steady", "--steps", 1024, "--check-episodes", 1, "--no-report")
+    assert "eyes" not in dict(mario_agent.load(next(Path("checkpoints").iterdir())).network.named_children())
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--teacher pretrained", "cannot teach"),
+        ("--teacher teacher --algo ppo", "is for --algo distill"),
+        ("--algo distill --view state", "from pixels"),
+        ("--algo distill --env CartPole-v1", "from pixels"),
+    ],
+)
+def test_what_cannot_be_distilled_is_refused(cli, flags, expected):
+    assert expected in cli("train", *flags.split(), status=2).err
+
+
+def test_a_run_that_ends_short_of_its_target_suggests_a_teacher(cli):
+    assert "--algo distill --stage 2-2" in cli("train", *TINY, "--stage", "2-2", "--steps", 32).out
