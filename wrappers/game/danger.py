@@ -23,16 +23,16 @@ def closeness(rams: np.ndarray) -> np.ndarray:
             continue
         for slot in range(memory.ENEMY_SLOTS):
             kind, state = ram[memory.ENEMY_KIND + slot], ram[memory.ENEMY_STATE + slot]
-            if ram[memory.ENEMY_ALIVE + slot] and _harmful(kind, state):
-                gaps[index] = min(gaps[index], _gap(ram, memory.ENEMY_BOX + 4 * slot))
+            if ram[memory.ENEMY_ALIVE + slot] and is_harmful(kind, state):
+                gaps[index] = min(gaps[index], gap_to(ram, memory.ENEMY_BOX + 4 * slot))
         for slot in range(memory.HAMMER_SLOTS):
             if ram[memory.HAMMER_STATE + slot] & memory.IS_HAMMER:
-                gaps[index] = min(gaps[index], _gap(ram, memory.HAMMER_BOX + 4 * slot))
+                gaps[index] = min(gaps[index], gap_to(ram, memory.HAMMER_BOX + 4 * slot))
     return 1 - gaps / np.float32(MARGIN)
 
 
 @kernel
-def _harmful(kind: int, state: int) -> bool:
+def is_harmful(kind: int, state: int) -> bool:
     """The slots also hold lifts, springs and the flag. A firebar has no box of its own."""
     stomped = (
         kind <= memory.GOOMBA and kind != memory.HAMMER_BROTHER and memory.FIRST_STOMPED <= state <= memory.LAST_STOMPED
@@ -42,7 +42,7 @@ def _harmful(kind: int, state: int) -> bool:
 
 
 @kernel
-def _gap(ram: np.ndarray, box: int) -> float:
+def gap_to(ram: np.ndarray, box: int) -> float:
     left, top, right, bottom = ram[box : box + 4].astype(np.int64)
     if left == top == memory.OFF_SCREEN:
         return MARGIN
