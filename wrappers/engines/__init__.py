@@ -28,6 +28,9 @@ class Engine(Protocol):
         Its RAM is then current, and so is its picture if `draw` is set.
         """
 
+    def advance_uncut(self, console: int, buttons: int) -> None:
+        """Play and draw one frame as the console alone would: nothing ends, and no scene is skipped."""
+
     def reshuffle(self, console: int, random: np.random.Generator) -> None:
         """As if this console had been on for another length of time, as it has in a whole game."""
 

@@ -61,6 +61,12 @@ class StockEngine:
                     break
             self._record(console, env)
 
+    def advance_uncut(self, console: int, buttons: int) -> None:
+        env = self._envs[console]
+        env.load_state(self.state[console])
+        env._frame_advance(buttons)
+        self._record(console, env)
+
     def reshuffle(self, console: int, random: np.random.Generator) -> None:
         """nes-py gives no hold on its timing, so it stays as it is."""
 

@@ -128,17 +128,21 @@ class FastEngine:
     def advance(self, consoles: np.ndarray, buttons: np.ndarray, ends: np.ndarray, draw: bool = True) -> None:
         self._run(consoles, buttons, ends, self._rules, draw)
 
+    def advance_uncut(self, console: int, buttons: int) -> None:
+        count = len(self.ram)
+        self._run(np.array([console]), np.full((count, 1), buttons, np.uint8), np.zeros(count, np.int8))
+
     def boot(self, console: int, stage: Stage) -> None:
         """Press Start, name the stage in RAM and wait for the clock to tick, as the stock environment does."""
         self._consoles[console] = power_on(self._record)
-        ram, count = self.ram[console], len(self.ram)
+        ram = self.ram[console]
         clock = ram[memory.CLOCK : memory.CLOCK + 3]
         frames_left = iter(range(LONGEST_BOOT))
 
         def press(buttons: int) -> None:
             if next(frames_left, None) is None:
                 raise InputError("This ROM does not start as Super Mario Bros. does. Check --rom.")
-            self._run(np.array([console]), np.full((count, 1), buttons, np.uint8), np.zeros(count, np.int8))
+            self.advance_uncut(console, buttons)
 
         press(START)
         press(0)
