@@ -16,6 +16,8 @@ from mario_agent.environments import make_envs
 from mario_agent.policies import Policy
 from mario_agent.policies.networks import Greedy
 from mario_agent.stepping import Episode, Purpose, Stepper, seed_for
+from wrappers.game.buttons import pack_buttons
+from wrappers.game.causes import CauseFinder, Failure
 from wrappers.game.ends import End
 from wrappers.game.stages import parse_stages
 from wrappers.interface import Envs
@@ -36,6 +38,16 @@ def count_clears(episodes: Iterable[Episode]) -> int:
     return sum(episode.end == End.FLAG for episode in episodes)
 
 
+def failures_of(episode: Episode) -> list[Failure]:
+    """One if it was lost, or in a whole game one for each life. Only `play_episodes` looks for them, and in Mario."""
+    return episode.facts.get("failures", [])
+
+
+def count_causes(episodes: Iterable[Episode]) -> dict[str, int]:
+    """The commonest first."""
+    return dict(Counter(failure.cause for episode in episodes for failure in failures_of(episode)).most_common())
+
+
 def by_stage(episodes: Iterable[Episode]) -> dict[str, list[Episode]]:
     groups: dict[str, list[Episode]] = {}
     for episode in episodes:
@@ -53,6 +65,7 @@ def summarize(episodes: Sequence[Episode]) -> dict[str, Any]:
         "distance": fmean(episode.distance for episode in episodes),
         "reward": fmean(episode.reward for episode in episodes),
         "ends": dict(Counter(End(episode.end).name.lower() for episode in episodes)),
+        "causes": count_causes(episodes),
     }
 
 
@@ -63,7 +76,21 @@ def summarize_games(games: Sequence[Episode]) -> dict[str, Any]:
         "finished": count_clears(games),
         "mean_stages": fmean(cleared),
         "stages_cleared": cleared,
+        "causes": count_causes(games),
     }
+
+
+def record(episodes: Sequence[Episode]) -> dict[str, Any]:
+    """What a report shows of a check. With the buttons, it can replay episodes and never needs the network."""
+    stages = {}
+    for stage, played in by_stage(episodes).items():
+        best = max(played, key=lambda each: (each.end == End.FLAG, each.distance // 256, each.reward, -each.steps))
+        lost = [(failure, episode.buttons) for episode in played for failure in failures_of(episode)]
+        stages[stage] = summarize(played) | {
+            "failures": [list(failure) for failure, _ in lost],
+            "buttons": pack_buttons([best.buttons, *(buttons for _, buttons in lost)]),
+        }
+    return summarize(episodes) | {"stages": stages}
 
 
 def play_episodes(
@@ -108,17 +135,22 @@ def play_episodes(
 
 
 def _play_out(envs: Envs, policy: Policy, stop: Callable[[], bool]) -> list[Episode]:
-    """One episode of each game, with its buttons where the games report them."""
+    """One episode of each game. Mario's come with their buttons and their failures."""
     episodes: dict[int, Episode] = {}
     pressed = []
+    finder = None
+    if simulator := getattr(envs, "simulator", None):
+        finder = CauseFinder(envs.num_envs, simulator.setup.whole_game)
     for step in Stepper(envs).play(policy):
-        if "buttons" in step.info:
+        if simulator and finder:
             pressed.append(step.info["buttons"])
+            finder.observe(simulator.ram, step.info["end"])
         episodes |= step.ended
         if stop():
             break
-    if pressed:
+    if finder:
         frames = np.stack(pressed, axis=1)
         for index, episode in episodes.items():
             episode.buttons = bytes(episode.facts["idle_frames"]) + frames[index, : episode.steps].tobytes()
+            episode.facts["failures"] = finder.failures[index]
     return [episodes[index] for index in sorted(episodes)]

@@ -32,15 +32,20 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
 
 def _show_stages(stages: dict[str, dict[str, Any]], mario: bool) -> None:
     measure, width = "distance" if mario else "reward", max(5, *map(len, stages))
-    print(f"{'stage':{width}}  {'clears':>11}  rate  95% interval  {measure:>8}{'  other ends' * mario}")
+    print(f"{'stage':{width}}  {'clears':>11}  rate  95% interval  {measure:>8}{'  lost to' * mario}")
     for stage, row in stages.items():
         clears, (low, high) = f"{row['clears']}/{row['episodes']}", row["interval"]
-        ends = ", ".join(f"{count} {end}" for end, count in sorted(row["ends"].items()) if end != "flag" and mario)
         line = f"{stage:{width}}  {clears:>11}  {row['clear_rate']:4.0%}  {low:4.0%} to {high:4.0%}"
-        print(f"{line}  {row[measure]:8.{0 if mario else 1}f}  {ends}".rstrip())
+        print(f"{line}  {row[measure]:8.{0 if mario else 1}f}  {_listed(row['causes'])}".rstrip())
 
 
 def _show_games(figures: dict[str, Any]) -> None:
     mean, most = figures["mean_stages"], max(figures["stages_cleared"])
     print(f"{figures['games']} games with three lives: {mean:.1f} stages cleared on average, at most {most}.")
     print(f"{figures['finished']} reached the end of 8-4.")
+    if figures["causes"]:
+        print(f"Lives were lost to: {_listed(figures['causes'])}")
+
+
+def _listed(causes: dict[str, int]) -> str:
+    return ", ".join(f"{count} {cause}" for cause, count in causes.items())

@@ -6,12 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mario_agent.evaluation import by_stage, play_episodes, summarize
+from mario_agent.evaluation import play_episodes, record
 from mario_agent.formats.storage import DamagedError, load_tree
 from mario_agent.formats.weights import save_agent
-from mario_agent.stepping import Episode, Purpose
+from mario_agent.stepping import Purpose
 from mario_agent.training.trainer import Trainer
-from wrappers.game.ends import End
 
 CONFIRMING_EPISODES = 100  # in all
 LEAST_CONFIRMING = 20  # for each stage
@@ -19,17 +18,6 @@ NEAR = 0.05  # a quick check this close to the target earns the long one
 PATIENCE = 200  # steps. The test has no stuck rule, so a check can only understate it.
 
 Check = dict[str, Any]
-
-
-def record(episodes: list[Episode]) -> Check:
-    """What a report shows of a check: each stage's figures, where episodes ended, and its best episode."""
-    stages = {}
-    for stage, played in by_stage(episodes).items():
-        best = max(played, key=lambda each: (each.end == End.FLAG, each.distance // 256, each.reward, -each.steps))
-        placed = [episode for episode in played if "x" in episode.facts]
-        endings = [[episode.facts[name] for name in ("area", "x", "y", "end")] for episode in placed]
-        stages[stage] = summarize(played) | {"endings": endings, "best_buttons": best.buttons.hex()}
-    return summarize(episodes) | {"stages": stages}
 
 
 class Checker:
