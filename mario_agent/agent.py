@@ -55,6 +55,7 @@ class Agent:
     def reset(self) -> None:
         self.action = 0
         self.scores = np.zeros(self.network.actions, np.float32)  # of the last decision
+        self.value = 0.0  # likewise
         self._observer = make_observer(self.settings.view, 1, self.parts.transform)
         self._begun = False
 
@@ -68,7 +69,7 @@ class Agent:
             raise InputError(f"This agent plays {self.settings.env}, not Mario. Use evaluate and play.")
         self._observer.see(picture[None], ram[None], _ONLY_GAME, first=not self._begun)
         self._begun = True
-        self.scores = self.network.predict(self.observation)[0][0]
+        [self.scores], [self.value] = self.network.predict(self.observation)
         self.action = int(self.scores.argmax())
         return self.buttons[self.action]
 
@@ -76,6 +77,15 @@ class Agent:
     def observation(self) -> Observation:
         """What it has seen, as a batch of one."""
         return self._observer.observation | {"previous_action": np.array([self.action])}
+
+    def snapshot(self) -> tuple[Observation, int, bool]:
+        """All that it remembers of the episode."""
+        return {name: array.copy() for name, array in self._observer.state.items()}, self.action, self._begun
+
+    def restore(self, snapshot: tuple[Observation, int, bool]) -> None:
+        arrays, self.action, self._begun = snapshot
+        for name, array in self._observer.state.items():
+            array[:] = arrays[name]
 
     def twin(self) -> Self:
         """The same network, for another game at the same time."""
