@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mario_agent.calls import OwnCode, Playing, WhichCartridge
-from mario_agent.commands.common import Output, WhichAgent
+from mario_agent.commands.common import Output, WhichAgent, quote
 from mario_agent.formats.storage import check_output, reserve
 from mario_agent.options import Episodes, Options, UserPath, setting
 from wrappers.errors import InputError
 
 if TYPE_CHECKING:
     from mario_agent.agent import Agent
+    from mario_agent.viewing.show import Show
+
+FAILURES = 5
 
 
 class Watching(Options):
@@ -23,7 +26,9 @@ class Watching(Options):
     tile: bool = setting(False, "show all the stages at once, side by side")
     follow: bool = setting(False, "pick up a training run's newest weights at each episode")
     human: bool = setting(False, "play yourself, with no agent")
-    route: UserPath | None = setting(None, "replay routes that solve found", metavar="FILE")
+    failures: bool = setting(False, f"show only the last seconds of lost episodes; {FAILURES} unless --episodes says")
+    record: UserPath | None = setting(None, "keep the episode's buttons, for --route or train --start", metavar="FILE")
+    route: UserPath | None = setting(None, "replay a recording, or routes that solve found", metavar="FILE")
 
 
 class Call(Output, Watching, Playing, WhichAgent):
@@ -32,9 +37,11 @@ class Call(Output, Watching, Playing, WhichAgent):
 
 GROUPS = (WhichAgent, Playing, Watching, OwnCode, WhichCartridge, Output)
 EXCLUSIVE = {
-    "human": ("checkpoint", "video", "headless", "tile", "follow", "route"),
+    "human": ("checkpoint", "headless", "tile", "follow", "route"),
     "route": ("checkpoint", "follow", "game"),
     "tile": ("follow", "game"),
+    "failures": ("human", "route", "follow", "game"),
+    "record": ("route", "game"),
 }
 
 
@@ -43,36 +50,84 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
     _check(call)
     agent = None if call.human or call.route else _load(call)
 
-    from mario_agent.viewing.playback import play_through
-    from mario_agent.viewing.shows import make_show
-    from mario_agent.viewing.window import Window, has_display
+    from mario_agent.viewing.window import has_display
 
-    windowed = not (call.video or call.headless) and has_display()
+    windowed = (call.human or not (call.video or call.headless)) and has_display()
     if call.human and not windowed:
         raise InputError("--human needs a display, and there is none here.")
-    show = make_show(call, agent, call.route, call.tile)
-    what = f"Playing {agent.path}" if agent else f"Replaying search from {call.route}" if call.route else "Over to you."
-    print(f"{what}\n{show.note}".strip(), flush=True)
+    result: dict[str, Any] = {"weights": agent and str(agent.path), "video": None, "recording": None, "episodes": []}
+    show = _make_show(call, agent)
+    if show:
+        result |= _present(show, call, agent, windowed)
+    reads_ram = agent.settings.reads_ram if agent else any(episode["reads_ram"] for episode in result["episodes"])
+    return call.finish(result | {"reads_ram": reads_ram, "note": show.note if show else ""})
+
+
+def _make_show(call: Call, agent: "Agent | None") -> "Show | None":
+    from mario_agent.viewing.shows import make_failures_show, make_show
+
+    if agent and call.failures:
+        print(f"Looking for episodes that {agent.path} loses", flush=True)
+        show, played = make_failures_show(call, agent, call.episodes or FAILURES, call.tile)
+        what = f"It played {played} to find these." if show else f"It lost none of {played}. Try another --seed."
+    else:
+        show = make_show(call, agent, call.route, call.tile)
+        what = f"Playing {agent.path}" if agent else f"Replaying {call.route}" if call.route else "Over to you."
+    print(f"{what}\n{show.note if show else ''}".strip(), flush=True)
+    return show
+
+
+def _present(show: "Show", call: Call, agent: "Agent | None", windowed: bool) -> dict[str, Any]:
+    from mario_agent.formats.routes import add_route
+    from mario_agent.viewing.playback import filming, play_through
+    from mario_agent.viewing.window import Window
+
     results: list[dict[str, Any]] = []
+
+    def keep_buttons() -> None:
+        if call.record:
+            for stage, route in show.recordings().items():
+                add_route(call.record, stage, route)
 
     def finished() -> None:
         for result in show.results():
-            print("{stage}: {end} after {seconds} s ({player})".format(**result), flush=True)
+            print(_describe(result), flush=True)
             results.append(result)
+        keep_buttons()
         if call.follow and agent:
             _take_newest_weights(agent, call)
 
-    video = call.video
-    if windowed:
-        Window(show, call.human).run(call.episodes or (1 if call.game else None), finished)
-    else:
-        if not (video or call.headless):
-            video = _name_a_video()
-        play_through(show, call.episodes or (show.stage_count if call.stage else 1), video, finished)
-        if video:
-            print(f"Recorded {video}")
-    weights = agent and str(agent.path)
-    return call.finish({"weights": weights, "video": video and str(video), "episodes": results, "note": show.note})
+    video = call.video or (None if windowed or call.headless else _name_a_video())
+    try:
+        if windowed:
+            with filming(show, video) as shoot:
+                Window(show, call.human, _episodes(call, show, endless=True), finished, shoot).run()
+        else:
+            play_through(show, _episodes(call, show, endless=False) or 1, video, finished)
+    finally:
+        if not show.end:  # closed or interrupted in mid-episode
+            keep_buttons()
+    if video:
+        print(f"Recorded {video}")
+    recording = call.record if call.record and call.record.exists() else None
+    if recording:
+        print(f"Kept the buttons. Replay: mario-agent play --route {quote(recording)}")
+    return {"video": video and str(video), "recording": recording and str(recording), "episodes": results}
+
+
+def _episodes(call: Call, show: "Show", endless: bool) -> int | None:
+    """A window goes on until it is closed, unless the next episode would replace a recording."""
+    if call.episodes and not call.failures:
+        return call.episodes
+    if endless and not (call.episodes or call.game or call.record or call.video):
+        return None
+    return show.stage_count if call.stage or call.failures else 1
+
+
+def _describe(result: dict[str, Any]) -> str:
+    player = result["player"] + ", reads RAM" * result["reads_ram"]
+    cause = f", cause: {result['cause']}" if result["cause"] else ""
+    return f"{result['stage']}: {result['end']} after {result['seconds']} s ({player}){cause}"
 
 
 def _check(call: Call) -> None:
@@ -83,11 +138,19 @@ def _check(call: Call) -> None:
                 raise InputError(f"--{name} does not go with {clash}. Leave one out.")
     if call.video:
         check_output(call.video, ".mp4", ".gif")
+    if call.record:
+        from mario_agent.formats.routes import routes_to_add_to
+
+        if call.record.suffix.lower() in (".mp4", ".gif"):
+            raise InputError("--record keeps buttons, as JSON. For a video, give --video.")
+        routes_to_add_to(call.record, recording=True)
 
 
 def _load(call: Call) -> "Agent":
     agent = call.load(newest=call.follow)
     call.check_suits(agent.settings)
+    if agent.settings.env and (call.failures or call.record):
+        raise InputError(f"This agent plays {agent.settings.env}, not Mario. Leave out --failures and --record.")
 
     import torch
 

@@ -1,5 +1,7 @@
 """Policies for one game that is played a frame at a time. Their actions are controller bytes."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from mario_agent.agent import Agent
@@ -7,6 +9,8 @@ from mario_agent.policies import Decision
 from wrappers.noise import STICKY, sticky_buttons
 from wrappers.observations import Observation
 from wrappers.simulator import Simulator
+
+REMEMBERED_VALUES = 125  # decisions: ten seconds, at the usual frame skip
 
 
 def _press(buttons: int) -> Decision:
@@ -22,11 +26,25 @@ class Person:
 
 
 class Recording:
-    def __init__(self, buttons: bytes) -> None:
-        self._buttons = iter(buttons)
+    """Goes by the game's own count of frames, so it keeps its place when the game is rewound."""
+
+    def __init__(self, buttons: bytes, simulator: Simulator) -> None:
+        self._buttons, self._simulator = buttons, simulator
+
+    @property
+    def frames_left(self) -> int:
+        return len(self._buttons) - int(self._simulator.idle_frames[0] + self._simulator.steps[0])
 
     def __call__(self, observation: Observation) -> Decision:
-        return _press(next(self._buttons, 0))
+        return _press(self._buttons[-self.frames_left])
+
+
+class Thought(NamedTuple):
+    """What an agent saw at a decision, and what it made of it."""
+
+    observation: Observation
+    scores: np.ndarray
+    values: tuple[float, ...]  # of its latest states, ending with this one
 
 
 class AgentAtTheController:
@@ -35,18 +53,33 @@ class AgentAtTheController:
     def __init__(self, agent: Agent, simulator: Simulator, random: np.random.Generator) -> None:
         self._agent, self._simulator, self._random = agent, simulator, random
         self._wanted = 0
+        self.thought: Thought | None = None
         agent.reset()
 
     def __call__(self, observation: Observation) -> Decision:
         simulator = self._simulator
         if simulator.steps[0] % self._agent.frame_skip == 0:
-            self._wanted = self._agent.act_on_picture(observation["picture"][0], simulator.ram[0])
+            self._decide(observation["picture"][0])
         buttons = sticky_buttons(np.array([[self._wanted]]), simulator.held, self._random.random((1, 1)), STICKY)
         return _press(buttons.item())
 
     def look_on(self, observation: Observation) -> None:
-        """While a person plays, so that it is ready to take over."""
+        """While a person or a recording plays, so that it has a view of its own and is ready to take over."""
         held = int(self._simulator.held[0])
         if held in self._agent.buttons:
             self._agent.action = self._agent.buttons.index(held)
         self(observation)
+
+    def snapshot(self) -> tuple[Any, ...]:
+        return self._agent.snapshot(), self._wanted, self.thought
+
+    def restore(self, snapshot: tuple[Any, ...]) -> None:
+        remembered, self._wanted, self.thought = snapshot
+        self._agent.restore(remembered)
+
+    def _decide(self, picture: np.ndarray) -> None:
+        agent, previous_action = self._agent, np.array([self._agent.action])
+        self._wanted = agent.act_on_picture(picture, self._simulator.ram[0])
+        seen = {name: array.copy("K") for name, array in agent.observation.items()}
+        values = (*(self.thought.values if self.thought else ()), float(agent.value))
+        self.thought = Thought(seen | {"previous_action": previous_action}, agent.scores, values[-REMEMBERED_VALUES:])

@@ -1,5 +1,6 @@
 """Drawing in a fixed layout, on a surface of any size."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -7,12 +8,13 @@ import pygame
 
 BACKGROUND, TRACK, DIM, TEXT = (20, 20, 20), (52, 52, 52), (150, 150, 150), (240, 240, 240)
 ACCENT, GOOD, BAD = (248, 184, 0), (88, 216, 84), (248, 120, 88)
+SMALLEST_FONT = 4
 
 Color = tuple[int, int, int]
 Box = tuple[float, float, float, float]
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _font(size: int) -> pygame.font.Font:
     pygame.font.init()
     return pygame.font.Font(None, size)
@@ -41,10 +43,20 @@ class Canvas:
         self.fill(box, TRACK)
         self.fill((box[0], box[1], box[2] * share, box[3]), color)
 
+    def line(self, points: list[tuple[float, float]], color: Color) -> None:
+        placed = [self._place((x, y, 0, 0)).topleft for x, y in points]
+        if len(placed) > 1:
+            pygame.draw.lines(self._surface, color, False, placed, max(round(2 * self._scale), 1))
+
     def text(
-        self, x: float, y: float, words: str, color: Color = TEXT, size: int = 19, anchor: str = "midleft"
-    ) -> None:
-        image = _font(max(round(size * self._scale), 4)).render(words, True, color)
+        self, x: float, y: float, words: str, color: Color = TEXT, size: int = 19, anchor: str = "midleft",
+        width: float = math.inf,
+    ) -> None:  # fmt: skip
+        """Words that are wider than `width` shrink to fit."""
+        height = max(round(size * self._scale), SMALLEST_FONT)
+        while height > SMALLEST_FONT and _font(height).size(words)[0] > width * self._scale:
+            height -= 1
+        image = _font(height).render(words, True, color)
         self._surface.blit(image, image.get_rect(**{anchor: self._place((x, y, 0, 0)).topleft}))
 
     def image(self, box: Box, pixels: np.ndarray, palette: list | None = None) -> None:
@@ -54,3 +66,11 @@ class Canvas:
             image.set_palette(palette)
         place = self._place(box)
         self._surface.blit(pygame.transform.scale(image, place.size), place)
+
+    def overlay(self, box: Box, pixels: np.ndarray, within: Box) -> None:
+        """RGBA, scaled smoothly, and cut off at the edges of `within`."""
+        image = pygame.image.frombytes(pixels.tobytes(), (pixels.shape[1], pixels.shape[0]), "RGBA")
+        place = self._place(box)
+        self._surface.set_clip(self._place(within))
+        self._surface.blit(pygame.transform.smoothscale(image, place.size), place)
+        self._surface.set_clip(None)

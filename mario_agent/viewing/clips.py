@@ -1,6 +1,5 @@
 """A video of one episode, for Python and for notebooks."""
 
-from base64 import b64encode
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,15 +8,12 @@ from typing import Any
 from mario_agent.formats.storage import check_output
 from mario_agent.viewing.playback import play_through
 from mario_agent.viewing.show import Show
-
-
-def data_url(kind: str, data: bytes) -> str:
-    return f"data:{kind};base64,{b64encode(data).decode()}"
+from mario_agent.viewing.video import data_url
 
 
 @dataclass(frozen=True)
 class Clip:
-    episode: dict[str, Any]  # its stage, player, end and seconds
+    episode: dict[str, Any]  # as `play --json` gives each
     path: Path | None
     data: bytes = field(repr=False)
 

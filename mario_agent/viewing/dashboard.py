@@ -1,24 +1,27 @@
 """Draws the game and, beside it, what the agent sees and thinks. Windows and videos show this same picture."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 import pygame
 
 from mario_agent.agent import Agent
+from mario_agent.formats.routes import AGENT, PERSON, SEARCH
+from mario_agent.policies.controllers import REMEMBERED_VALUES, Thought
 from mario_agent.probability import softmax
+from mario_agent.viewing.attention import Heat
 from mario_agent.viewing.canvas import ACCENT, BACKGROUND, BAD, DIM, GOOD, TEXT, TRACK, Canvas
+from mario_agent.viewing.sight import draw_sight
 from wrappers.actions import BUTTON_NAMES, describe
 from wrappers.engines.palette import COLORS, HEIGHT, WIDTH
-from wrappers.observations import as_array
 
 SIZE = (768, 512)
+GAME = (0, 0, 2 * WIDTH, 2 * HEIGHT)
 PANEL, PANEL_WIDTH = 524, 232
-PLAYERS = {"agent": "the agent plays", "person": "you play", "search": "search, not an agent"}
-ENDINGS = {"flag": "Cleared", "death": "Died", "stuck": "Stuck", "time": "Out of time"}
+LISTED_ACTIONS = 7  # of a longer list, the best
+ENDINGS = {"flag": "Cleared", "death": "Died", "stuck": "Stuck", "time": "Out of time", "stopped": "Stopped"}
 WHOLE_GAME_ENDINGS = {"flag": "The princess is saved", "death": "Game over", "time": "Game over"}
-_GAME_COLORS, _GRAYS = COLORS.tolist(), [(shade,) * 3 for shade in range(256)]
+GAME_COLORS = COLORS.tolist()
 
 
 class Scene(NamedTuple):
@@ -26,76 +29,92 @@ class Scene(NamedTuple):
 
     picture: np.ndarray
     stage: str
-    player: str  # one of PLAYERS
+    label: str  # who plays
     end: str
+    cause: str | None
     buttons: int
     share_of_area: float
     lives: int | None  # in a whole game
     agent: Agent | None
+    thought: Thought | None
+    heat: Heat | None
+
+
+def label(player: str, reads_ram: bool, recorded: bool) -> str:
+    if player == SEARCH:
+        return "search, not an agent"
+    if recorded:
+        return f"recording: {player}{', reads RAM' * reads_ram}"
+    return {AGENT: "the agent reads RAM" if reads_ram else "the agent plays", PERSON: "you play"}[player]
 
 
 def draw(surface: pygame.Surface, scene: Scene, status: str) -> None:
     canvas = Canvas(surface, SIZE)
-    canvas.image((0, 0, 2 * WIDTH, 2 * HEIGHT), scene.picture, _GAME_COLORS)
+    canvas.image(GAME, scene.picture, GAME_COLORS)
+    if scene.heat and scene.heat.box:
+        left, top, width, height = scene.heat.box
+        canvas.overlay((2 * left, 2 * top, 2 * width, 2 * height), scene.heat.pixels, within=GAME)
     if scene.end:
-        words = (ENDINGS if scene.lives is None else WHOLE_GAME_ENDINGS)[scene.end]
-        canvas.fill((116, 130, 280, 48), BACKGROUND)
-        canvas.text(WIDTH, 154, words, GOOD if scene.end == "flag" else BAD, 34, "center")
+        _draw_ending(canvas, scene)
     canvas.text(PANEL, 20, scene.stage, size=30)
-    canvas.text(PANEL + PANEL_WIDTH, 20, PLAYERS[scene.player], ACCENT, anchor="midright")
+    canvas.text(PANEL + PANEL_WIDTH, 20, scene.label, ACCENT, anchor="midright", width=PANEL_WIDTH - 50)
     canvas.bar((PANEL, 38, PANEL_WIDTH, 8), scene.share_of_area, GOOD)
     if scene.lives is not None:
-        canvas.text(PANEL + 52, 20, f"lives {scene.lives}", DIM)
+        canvas.text(PANEL + 48, 20, f"lives {scene.lives}", DIM)
     for place, (button, name) in enumerate(BUTTON_NAMES.items()):
         held, left = scene.buttons & button, PANEL + place * 39
         canvas.fill((left, 452, 37, 24), ACCENT if held else TRACK)
         canvas.text(left + 18.5, 464, name, BACKGROUND if held else DIM, 17, "center")
-    if scene.agent:
-        _draw_mind(canvas, scene.agent)
-    canvas.text(8, 496, status, DIM, 17)
+    if scene.agent and scene.thought:
+        _draw_view(canvas, scene.agent, scene.thought, scene.heat)
+        _draw_actions(canvas, scene.agent, scene.thought.scores)
+        _draw_values(canvas, scene.thought.values)
+    for number, line in enumerate(status.splitlines()):
+        canvas.text(8, 489 + 14 * number, line, DIM, 17, width=SIZE[0] - 16)
 
 
-def _draw_mind(canvas: Canvas, agent: Agent) -> None:
-    canvas.text(PANEL, 62, f"What it sees, after {agent.notes.get('steps', 0):,} steps", DIM, 17)
-    frames = as_array(agent.observation)[0]
-    canvas.image((PANEL, 74, 168, 168), frames[-1], _GRAYS)
-    for age, frame in enumerate(frames[-2::-1]):
-        canvas.image((PANEL + 178, 74 + 57 * age, 54, 54), frame, _GRAYS)
+def _draw_ending(canvas: Canvas, scene: Scene) -> None:
+    words = (ENDINGS if scene.lives is None else WHOLE_GAME_ENDINGS)[scene.end]
+    if scene.cause and scene.cause != scene.end:
+        words += f": {scene.cause}"
+    canvas.fill((106, 72, 300, 40), BACKGROUND)
+    color = {"flag": GOOD, "stopped": TEXT}.get(scene.end, BAD)
+    canvas.text(WIDTH, 92, words, color, 32, "center", width=284)
 
-    scores = agent.scores
+
+def _draw_view(canvas: Canvas, agent: Agent, thought: Thought, heat: Heat | None) -> None:
+    what = "What it reads from RAM" if agent.settings.reads_ram else "What it sees"
+    canvas.text(PANEL, 62, f"{what}, after {agent.notes.get('steps', 0):,} steps", DIM, 17, width=PANEL_WIDTH)
+    box = draw_sight(canvas, PANEL, 74, thought.observation)
+    if heat:
+        canvas.overlay(box, heat.pixels, within=box)
+
+
+def _draw_actions(canvas: Canvas, agent: Agent, scores: np.ndarray) -> None:
     if agent.network.kind == "policy":
         title, shares = "Probability of each action", softmax(scores)
         labels = [f"{share:.0%}" for share in shares]
     else:
-        title, shares = (
-            "Value of each action",
-            0.05 + 0.95 * (scores - scores.min()) / max(np.ptp(scores), 1e-6),
-        )
+        title, shares = "Value of each action", 0.05 + 0.95 * (scores - scores.min()) / max(np.ptp(scores), 1e-6)
         labels = [f"{score:.2f}" for score in scores]
-    canvas.text(PANEL, 262, title, DIM, 17)
-    pitch = min(168 / len(scores), 28)
-    for action, buttons in enumerate(agent.buttons):
-        middle, color = 274 + pitch * (action + 0.5), ACCENT if action == scores.argmax() else DIM
-        canvas.text(PANEL, middle, describe(buttons), color, 18)
+    listed = np.sort(np.argsort(-scores)[:LISTED_ACTIONS])
+    canvas.text(PANEL, 257, title if len(listed) == len(scores) else f"{title}: the best {len(listed)}", DIM, 17)
+    for line, action in enumerate(listed):
+        middle, color = 266 + 110 / len(listed) * (line + 0.5), ACCENT if action == scores.argmax() else DIM
+        canvas.text(PANEL, middle, describe(agent.buttons[action]), color, 18, width=72)
         canvas.bar((PANEL + 76, middle - 5, 114, 10), float(shares[action]), color)
         canvas.text(PANEL + PANEL_WIDTH, middle, labels[action], color, 18, "midright")
 
 
-def _columns(count: int) -> int:
-    return count if count < 4 else math.ceil(count / max(round(math.sqrt(count / 2)), 2))
-
-
-def tiled_size(count: int) -> tuple[int, int]:
-    return _columns(count) * WIDTH, math.ceil(count / _columns(count)) * HEIGHT
-
-
-def draw_tiles(surface: pygame.Surface, scenes: list[Scene]) -> None:
-    canvas = Canvas(surface, tiled_size(len(scenes)))
-    for index, scene in enumerate(scenes):
-        row, column = divmod(index, _columns(len(scenes)))
-        left, top = column * WIDTH, row * HEIGHT
-        canvas.image((left, top, WIDTH, HEIGHT), scene.picture, _GAME_COLORS)
-        canvas.fill((left, top, WIDTH, 15), BACKGROUND)
-        color = TEXT if not scene.end else GOOD if scene.end == "flag" else BAD
-        canvas.text(left + 4, top + 8, f"{scene.stage}  {ENDINGS.get(scene.end, '')}", color)
-        canvas.text(left + WIDTH - 4, top + 8, PLAYERS[scene.player], DIM, 17, "midright")
+def _draw_values(canvas: Canvas, values: tuple[float, ...]) -> None:
+    """The newest is at the right, and the scale fits those in sight."""
+    top, width, height = 400, 190, 44
+    low, high = min(values), max(values)
+    canvas.text(PANEL, 390, "Value of the state, over time", DIM, 17)
+    canvas.text(PANEL + PANEL_WIDTH, 390, f"{values[-1]:.2f}", GOOD, 18, "midright")
+    canvas.fill((PANEL, top, width, height), TRACK)
+    canvas.text(PANEL + PANEL_WIDTH, top + 7, f"{high:.2f}", DIM, 15, "midright")
+    canvas.text(PANEL + PANEL_WIDTH, top + height - 5, f"{low:.2f}", DIM, 15, "midright")
+    across = np.linspace(PANEL, PANEL + width - 1, REMEMBERED_VALUES)[-len(values) :]
+    down = top + 3 + (height - 6) * (high - np.array(values)) / max(high - low, 1e-6)
+    canvas.line(list(zip(across, down, strict=True)), GOOD)

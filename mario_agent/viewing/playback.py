@@ -1,7 +1,7 @@
 """Runs a show for some episodes: unseen, or into a video."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,12 @@ from mario_agent.viewing.video import recording
 PAUSE = 1  # seconds for which an episode's last frame stays
 
 
-def play_through(show: Show, episodes: int, video: Path | None, finished: Callable[[], None]) -> None:
-    """As fast as the machine allows. `finished` is called at the end of each episode."""
+@contextmanager
+def filming(show: Show, video: Path | None) -> Iterator[Callable[[], None]]:
+    """Gives a function that adds the show's present frame to the video, if there is one."""
+    if not video:
+        yield lambda: None
+        return
     pixels = np.zeros((show.size[1], show.size[0], 3), np.uint8)
     surface = pygame.image.frombuffer(pixels.data, show.size, "RGB")
 
@@ -22,13 +26,19 @@ def play_through(show: Show, episodes: int, video: Path | None, finished: Callab
         show.draw(surface)
         return pixels
 
-    with recording(video, show.size, show.fps) if video else nullcontext(lambda draw: None) as add:
+    with recording(video, show.size, show.fps) as add:
+        yield lambda: add(picture)
+
+
+def play_through(show: Show, episodes: int, video: Path | None, finished: Callable[[], None]) -> None:
+    """As fast as the machine allows. `finished` is called at the end of each episode."""
+    with filming(show, video) as shoot:
         for episode in range(episodes):
             if episode:
                 show.restart(next_stage=True)
             while not show.end:
                 show.advance()
-                add(picture)
+                shoot()
             for _ in range(PAUSE * show.fps):
-                add(picture)
+                shoot()
             finished()

@@ -10,6 +10,7 @@ from mario_agent.environments import make_task_envs
 from mario_agent.policies.networks import Greedy
 from mario_agent.stepping import Stepper
 from mario_agent.viewing.canvas import DIM, Canvas
+from mario_agent.viewing.show import Show
 from wrappers.errors import InputError
 from wrappers.game.ends import End
 from wrappers.tasks import make_task
@@ -21,9 +22,7 @@ def can_be_shown(name: str) -> bool:
     return "rgb_array" in make_task(name).metadata.get("render_modes", ())
 
 
-class TaskMatch:
-    note, stage_count, can_take_over = "", 1, False
-
+class TaskMatch(Show):
     def __init__(self, agent: Agent, seed: int) -> None:
         self._agent, self._name = agent, str(agent.settings.env)
         if not can_be_shown(self._name):
@@ -49,10 +48,12 @@ class TaskMatch:
         canvas, picture = Canvas(surface, self.size), self._picture()
         height, width = picture.shape[:2]
         canvas.image((0, 0, width, height), picture)
-        canvas.text(8, height + STATUS_HEIGHT / 2, f"step {self._count}  {self.end}    {status}", DIM, 17)
+        words = f"step {self._count}  {self.end}    {status}".strip()
+        canvas.text(8, height + STATUS_HEIGHT / 2, words, DIM, 17, width=width - 16)
 
     def results(self) -> list[dict[str, Any]]:
-        return [{"stage": self._name, "player": "agent", "end": self.end, "seconds": round(self._count / self.fps, 1)}]
+        who, seconds = {"player": "agent", "reads_ram": False}, round(self._count / self.fps, 1)
+        return [{"stage": self._name, **who, "end": self.end, "cause": None, "seconds": seconds}]
 
     def _picture(self) -> np.ndarray:
         return np.asarray(self._envs.render())[0]

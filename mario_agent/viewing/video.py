@@ -1,5 +1,6 @@
 """Writes MP4 and GIF files a frame at a time, with the encoders inside PyAV."""
 
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -20,20 +21,28 @@ _CUBE = np.stack(np.meshgrid(*[[0, 64, 128, 192, 255]] * 3), axis=-1).reshape(-1
 _GIF_COLORS = np.concatenate([COLORS, _CUBE, np.arange(0, 256, 4)[:, None].repeat(3, axis=1)]).astype(np.uint8)
 
 
+def data_url(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(data).decode()}"
+
+
 def _gif_frame(rgb: np.ndarray) -> av.VideoFrame:
     palette = Image.new("P", (1, 1))
     palette.putpalette(_GIF_COLORS.tobytes())
     indices = np.asarray(Image.fromarray(rgb).quantize(palette=palette, dither=Image.Dither.NONE))
-    argb = np.zeros(
-        (256, 4), np.uint8
-    )  # the spare entries are transparent, which lets the encoder skip what stands still
+    # The spare entries are transparent, which lets the encoder skip what stands still.
+    argb = np.zeros((256, 4), np.uint8)
     argb[: len(_GIF_COLORS), 0], argb[: len(_GIF_COLORS), 1:] = 255, _GIF_COLORS
     return av.VideoFrame.from_ndarray((indices, argb), format="pal8")
 
 
 @contextmanager
-def recording(path: Path, size: tuple[int, int], fps: int) -> Iterator[Callable[[Callable[[], np.ndarray]], None]]:
-    """Gives a function to call once a frame, with a function that draws it. Ctrl-C keeps what there is."""
+def recording(
+    path: Path, size: tuple[int, int], fps: int, crf: int = 20
+) -> Iterator[Callable[[Callable[[], np.ndarray]], None]]:
+    """Gives a function to call once a frame, with a function that draws it. Ctrl-C keeps what there is.
+
+    A higher `crf` makes an MP4 smaller and coarser.
+    """
     gif = path.suffix.lower() == ".gif"
     every = max(round(fps / GIF_FPS), 1) if gif else 1
     interrupt, count = None, 0
@@ -43,7 +52,7 @@ def recording(path: Path, size: tuple[int, int], fps: int) -> Iterator[Callable[
         av.open(file, "w", "gif" if gif else "mp4") as container,
     ):
         codec, pixels, options = (
-            ("gif", "pal8", {}) if gif else ("libx264", "yuv420p", {"preset": "veryfast", "crf": "20"})
+            ("gif", "pal8", {}) if gif else ("libx264", "yuv420p", {"preset": "veryfast", "crf": str(crf)})
         )
         stream: Any = container.add_stream(
             codec, Fraction(fps, every), options, width=size[0], height=size[1], pix_fmt=pixels

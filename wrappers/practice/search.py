@@ -32,9 +32,15 @@ ROUNDS, HURRIED_ROUNDS = 3000, 400
 
 
 class Route(NamedTuple):
-    buttons: bytes  # one for each frame, from the stock environment's reset() to the flag
+    """What search found, or a recording of an episode, which need not reach the flag."""
+
+    buttons: bytes  # one for each frame, from the stock environment's reset()
     maze: bool  # whether the game ever sent the search back
     cartridge: str | None = None  # the digest of the one that it was found on, if that is known
+    made_by: str = "search"  # or "agent", "person", or "agent and person"
+    reads_ram: bool = False  # whether that agent does
+    end: str = "flag"  # or "death", "time", "stuck", or "stopped" if it was left unfinished
+    idle_frames: int = 0  # how many of the buttons come before the player's first
 
 
 class _Cell(NamedTuple):
