@@ -18,7 +18,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 from stock import stock_stack
 
 from mario_agent.formats.metrics import read_metrics
-from mario_agent.viewing.charts import COLORS
+from mario_agent.viewing.report.groups import COLORS
 
 OURS = {
     "Double DQN": ["--algo", "ddqn"],
