@@ -90,6 +90,8 @@ class Match(Show):
         self._simulator, self._index, self._person = self._envs.simulator, 0, Person()
         self._marks: deque[_Mark] = deque(maxlen=MARKS)
         self._autopilot: AgentAtTheController | None = None
+        self._cutscene: Iterator[np.ndarray] = iter(())
+        self._cutscene_picture: np.ndarray | None = None
         self.restart()
 
     def restart(self, next_stage: bool = False) -> None:
@@ -218,8 +220,7 @@ class Match(Show):
     def _begin(self) -> None:
         self._envs.reset(options={"stage": [self._envs.stages.index(self._stage)]})
         self._steps, self.end = Stepper(self._envs).play(self._decide), ""
-        self._cutscene: Iterator[np.ndarray] = iter(())
-        self._cutscene_picture: np.ndarray | None = None
+        self._cutscene, self._cutscene_picture = iter(()), None
 
     def _skip_to(self, seconds_before_end: int) -> None:
         while self._recording and self._recording.frames_left > seconds_before_end * self.fps and not self.end:
