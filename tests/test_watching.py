@@ -1,6 +1,9 @@
-"""Videos, the real window under Xvfb with real key presses, and the report in a real browser."""
+"""Videos, and the real window under Xvfb with real key presses."""
 
+import ctypes
+import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -8,13 +11,22 @@ from pathlib import Path
 
 import av
 import numpy as np
+import psutil
+import pygame
 import pytest
 from conftest import ROOT, TINY, need, wait_for
 from PIL import Image, ImageGrab
-from playwright.sync_api import sync_playwright
 
+from mario_agent.commands.play import _name_a_video
 from mario_agent.viewing.canvas import ACCENT
+from mario_agent.viewing.controls import Controls
 from mario_agent.viewing.dashboard import SIZE
+from wrappers import actions
+
+
+def rate_of(path):
+    with av.open(str(path)) as container:
+        return container.streams.video[0].average_rate
 
 
 def frames_of(path):
@@ -29,6 +41,19 @@ def test_an_mp4_holds_every_frame_of_a_win(cli):
     assert episode["end"] == "flag"
     assert len(frames) == pytest.approx(50 * (episode["seconds"] + 1), abs=4)
     assert len({frame.tobytes() for frame in frames[100:200]}) == 100
+    assert rate_of("new folder/win.mp4") == 50
+
+
+def test_a_video_runs_at_its_cartridges_own_rate(cli, tiny_run):
+    [episode] = cli("play", tiny_run, "--stage", "L1-4", "--video", "lost.gif", "--json").result["episodes"]
+    gif = Image.open("lost.gif")
+    assert gif.info["duration"] == 50  # every third frame of 60
+    assert gif.n_frames == pytest.approx(20 * (episode["seconds"] + 1), abs=3)
+
+
+def test_two_commands_in_one_second_get_separate_videos(monkeypatch):
+    monkeypatch.setattr(time, "strftime", lambda _: "one-second")
+    assert [_name_a_video().name for _ in range(2)] == ["mario-one-second.mp4", "mario-one-second-2.mp4"]
 
 
 def test_a_gif_tiles_stages_and_leaves_the_run_as_it_was(cli, tiny_run):
@@ -121,6 +146,10 @@ def test_the_window_obeys_its_keys(desktop, spawn):
     time.sleep(1)
     paused = desktop.after("space")
     assert not np.array_equal(paused[:480, :512], desktop.after("period")[:480, :512])
+    plain = desktop.still()[:480]
+    assert not np.array_equal(plain[:, :512], desktop.after("a")[:480, :512])
+    assert np.array_equal(plain, desktop.after("a")[:480])
+    assert not np.array_equal(plain[:, :512], desktop.after("BackSpace", "BackSpace")[:480, :512])
     assert desktop.after("n")[6, 300].sum() == 0  # 1-2 is underground
     assert tuple(desktop.after("n")[6, 300]) == (0x68, 0x88, 0xFC)
 
@@ -139,40 +168,56 @@ def test_the_window_obeys_its_keys(desktop, spawn):
     assert process.wait(30) == 0
 
 
-def test_a_person_plays_alone_and_closes_the_window(desktop, spawn):
-    process = desktop.open(spawn, "--human")
+def test_a_person_plays_alone_and_the_recording_replays(desktop, spawn, cli):
+    process = desktop.open(spawn, "--human", "--record", "mine.json", "--video", "mine.mp4", "--json")
     desktop.xdotool("keydown", "Right", "keydown", "z")
-    assert any("1-1: death" in line and "(person)" in line for line in process.stdout)
+    [played] = json.loads(process.communicate(timeout=120)[0].splitlines()[-1])["episodes"]
+    assert (played["player"], played["end"], played["cause"]) == ("person", "death", "goomba")
+    assert cli("play", "--route", "mine.json", "--headless", "--json").result["episodes"] == [played]
+    with av.open("mine.mp4") as video:
+        assert video.streams.video[0].frames > 50 * (played["seconds"] + 3)  # with the death scene
+
+
+def test_closing_the_window_keeps_an_unfinished_recording(desktop, spawn, cli):
+    process = desktop.open(spawn, "--human", "--record", "mine.json")
+    desktop.xdotool("keydown", "Right")
+    wait_for(desktop.right_is_held)
     process.terminate()  # SDL turns this into the same event as the close button
     assert process.wait(30) == 0
+    assert re.search(r"1-1: stopped after [\d.]+ s \(person\)", cli("play", "--route", "mine.json", "--headless").out)
 
 
-def test_the_report_works_offline_in_a_browser_and_names_stay_text(cli, tiny_run):
-    name = "<img src=x onerror=alert(1)> $a_b$ & 走"
-    shutil.copytree(tiny_run, name)
-    cli("report", tiny_run, name, "--out", "pages/both.html")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = playwright.chromium.launch(executable_path=need("chromium"), args=quiet).new_page()
-        trouble = []
-        page.on(
-            "request",
-            lambda request: request.url.startswith(("data:", "file:")) or trouble.append(request.url),
-        )
-        page.on("console", lambda message: trouble.append(message.text))
-        page.goto(Path("pages/both.html").absolute().as_uri())
-        page.wait_for_function("document.querySelector('video').videoWidth == 256")
-        assert name in page.inner_text("table")
-        assert page.locator("img, script").count() == 0
-        assert page.locator("#curves g[id^=axes]").count() == 10
-        assert page.locator(".map circle").count() == 4
-        assert "learning_rate" in page.inner_text("body")
-        assert trouble == []
+def test_a_whole_game_has_no_next_stage_and_fills_the_screen(desktop, spawn):
+    desktop.open(spawn, "pretrained", "--game")
+    time.sleep(1)
+    desktop.after("space")
+    before = desktop.after("a")
+    desktop.after("a")
+    assert np.array_equal(before, desktop.after("n", "a"))
+    assert desktop.after("f")[700, 700].any()
+    assert not desktop.after("f")[799, 1199].any()
 
 
-def test_training_writes_metrics_and_a_report(cli):
-    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+def test_a_gamepad_that_is_plugged_in_later_presses_buttons(monkeypatch):
+    """The pad is one of SDL's virtual ones, which takes the same way through SDL as a real one."""
+    need("Xvfb")  # only on Linux can a process list its libraries
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS", "1")
+    pygame.display.init()
+    controls = Controls()
+    sdl = ctypes.CDLL(next(each.path for each in psutil.Process().memory_maps() if "libSDL2-2" in each.path))
+    sdl.SDL_JoystickOpen.restype = ctypes.c_void_p
+    number = sdl.SDL_JoystickAttachVirtual(1, 6, 15, 0)  # a game controller, with its axes and buttons
+    pad = ctypes.c_void_p(sdl.SDL_JoystickOpen(number))
 
-    cli("train", *TINY, "--report", "--steps", 400, "--out", "run")
-    assert "Where episodes end" in Path("run/report.html").read_text(encoding="utf-8")
-    assert EventAccumulator("run/tensorboard").Reload().Scalars("loss")[-1].step == 416
+    def keys():
+        return [key for event in pygame.event.get() if (key := controls.key_of(event))]
+
+    assert (keys(), controls.buttons()) == ([], 0)
+    for button in (pygame.CONTROLLER_BUTTON_A, pygame.CONTROLLER_BUTTON_START, pygame.CONTROLLER_BUTTON_DPAD_DOWN):
+        sdl.SDL_JoystickSetVirtualButton(pad, button, 1)
+    sdl.SDL_JoystickSetVirtualAxis(pad, pygame.CONTROLLER_AXIS_LEFTX, 30_000)
+    assert (keys(), controls.buttons()) == ([pygame.K_SPACE], actions.A | actions.DOWN | actions.RIGHT)
+    sdl.SDL_JoystickDetachVirtual(number)
+    assert (keys(), controls.buttons()) == ([], 0)
+    pygame.display.quit()

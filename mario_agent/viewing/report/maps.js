@@ -37,9 +37,10 @@
   });
   dialog.addEventListener("close", () => video.pause());
 
-  // Each map opens on its commonest failure. A closed section has no layout, so this waits for it to open.
+  // Each map opens on its commonest failure. A closed section has no layout, so it is done again on opening.
   for (const subject of document.querySelectorAll(".subject")) {
     const center = () => subject.querySelectorAll('.mark[data-spot="0"]').forEach(bringIntoView);
+    center();
     subject.addEventListener("toggle", center);
   }
 

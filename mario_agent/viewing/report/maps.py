@@ -26,7 +26,7 @@ from wrappers.state import CENTER_X, CENTER_Y
 SAME_SPOT = 64  # pixels
 MARK = 28  # pixels that a spot's mark takes up
 PANE = 16  # strips in one picture. A map is a row of these, which can wrap on paper
-CLIP_SECONDS, BEST_SECONDS = 3, 30
+CLIP_SECONDS, BEST_SECONDS = 3, 60
 MOST_CLIPS = 300  # in a report, at about 30 KB each
 KINDS = {causes.PIT: "pit", causes.FIRE: "fire"} | dict.fromkeys(
     (causes.CLOCK, causes.WRONG_TURN, causes.STUCK), "lost"
