@@ -80,7 +80,7 @@ def _points(rows: list[Row], measure: str, across: str) -> np.ndarray:
     if measure.startswith("check_") or not len(x):
         return np.array([x, y])
     least = max(weight.sum() / POINTS, LEAST_EPISODES if measure in OF_EPISODES else 1)
-    # The last pool takes in the remainder, and so is never the smallest.
-    pools = np.minimum((weight.cumsum() - weight) // least, max(weight.sum() // least - 1, 0))
-    members = [pools == pool for pool in np.unique(pools)]
+    # Pools are filled from the end, so that only the first can be short of episodes.
+    pools = (weight[::-1].cumsum() - weight[::-1])[::-1] // least
+    members = [pools == pool for pool in np.unique(pools)[::-1]]
     return np.array([(x[each][-1], np.average(y[each], weights=weight[each])) for each in members]).T

@@ -30,7 +30,8 @@ def verdict(subject: Subject) -> Verdict:
         if not targets:
             return Verdict(None, "It had no target")
         # A check that reaches the target is always played again at length, and only that one is kept.
-        met, target = any(targets.values()), " or ".join(targets)
+        reached = [words for words, is_reached in targets.items() if is_reached]
+        met, target = bool(reached), " or ".join(reached[:1] or targets)
     return Verdict(met, f"{'Met' if met else 'Did not meet'} its target, {target}")
 
 
