@@ -12,6 +12,7 @@ from conftest import DATA, TINY
 import mario_agent
 from mario_agent.calls import Playing
 from mario_agent.formats.routes import add_route, load_routes
+from mario_agent.formats.weights import save_agent
 from mario_agent.viewing.attention import saliency
 from mario_agent.viewing.canvas import Canvas
 from mario_agent.viewing.shows import make_show
@@ -89,9 +90,14 @@ def test_a_whole_game_has_a_cause_for_each_life():
     assert mario_agent.evaluate(agent, game=True, episodes=2, cores=1)["game"]["causes"] == {"goomba": 6}
 
 
-def test_failures_are_shown_from_shortly_before_their_ends(cli, tiny_run):
-    played = cli("play", tiny_run, "--failures", "--episodes", 2, "--video", "lost.mp4", "--json").result["episodes"]
+def test_failures_are_shown_from_shortly_before_their_ends(cli):
+    agent = mario_agent.load()
+    agent.network.head.bias[2] += 100
+    save_agent(agent, Path("runner.safetensors"))
+    flags = ("--stage", "4-1", "--failures", "--episodes", 2, "--video", "lost.mp4", "--json")
+    played = cli("play", "runner.safetensors", *flags).result["episodes"]
     assert [(episode["player"], bool(episode["cause"])) for episode in played] == [("agent", True)] * 2
+    assert all(episode["seconds"] > 4 for episode in played)
     with av.open("lost.mp4") as video:
         seconds = sum(min(episode["seconds"], 4) + 1 for episode in played)
         assert video.streams.video[0].frames == pytest.approx(50 * seconds, abs=12)
@@ -99,6 +105,9 @@ def test_failures_are_shown_from_shortly_before_their_ends(cli, tiny_run):
 
 def test_a_recording_replays_exactly_on_either_engine_and_says_that_its_agent_reads_ram(cli):
     cli("train", *TINY, "--view", "state", "--steps", 64, "--out", "state")
+    agent = mario_agent.load("state")
+    agent.network.head.bias[2] += 100  # it only runs to the right
+    save_agent(agent, Path("state/best.safetensors"))
     played = cli("play", "state", "--stage", "1-4", "--record", "new/kept.json", "--headless", "--json")
     assert played.result["reads_ram"]
     for engine in ("fast", "nes-py"):

@@ -18,10 +18,14 @@ from conftest import ROOT, TINY, need, wait_for
 from PIL import Image, ImageGrab
 
 from mario_agent.commands.play import _name_a_video
+from mario_agent.formats.routes import save_routes
 from mario_agent.viewing.canvas import ACCENT
 from mario_agent.viewing.controls import Controls
 from mario_agent.viewing.dashboard import SIZE
 from wrappers import actions
+from wrappers.game.cartridges import load_cartridge
+from wrappers.game.stages import Stage
+from wrappers.practice.routes import Route
 
 
 def rate_of(path):
@@ -44,11 +48,13 @@ def test_an_mp4_holds_every_frame_of_a_win(cli):
     assert rate_of("new folder/win.mp4") == 50
 
 
-def test_a_video_runs_at_its_cartridges_own_rate(cli, tiny_run):
-    [episode] = cli("play", tiny_run, "--stage", "L1-4", "--video", "lost.gif", "--json").result["episodes"]
+def test_a_video_runs_at_its_cartridges_own_rate(cli):
+    short = Route(bytes(90), False, load_cartridge(lost_levels=True).digest, made_by="person", end="stopped")
+    save_routes(Path("short.json"), {Stage(1, 1, lost_levels=True): short})
+    [episode] = cli("play", "--route", "short.json", "--video", "lost.gif", "--json").result["episodes"]
     gif = Image.open("lost.gif")
     assert gif.info["duration"] == 50  # every third frame of 60
-    assert gif.n_frames == pytest.approx(20 * (episode["seconds"] + 1), abs=3)
+    assert (episode["seconds"], gif.n_frames) == (1.5, 50)
 
 
 def test_two_commands_in_one_second_get_separate_videos(monkeypatch):
@@ -187,15 +193,33 @@ def test_closing_the_window_keeps_an_unfinished_recording(desktop, spawn, cli):
     assert re.search(r"1-1: stopped after [\d.]+ s \(person\)", cli("play", "--route", "mine.json", "--headless").out)
 
 
-def test_a_whole_game_has_no_next_stage_and_fills_the_screen(desktop, spawn):
-    desktop.open(spawn, "pretrained", "--game")
-    time.sleep(1)
-    desktop.after("space")
-    before = desktop.after("a")
-    desktop.after("a")
-    assert np.array_equal(before, desktop.after("n", "a"))
-    assert desktop.after("f")[700, 700].any()
-    assert not desktop.after("f")[799, 1199].any()
+@pytest.fixture
+def managed_desktop(desktop):
+    """Under X, it is the window manager that makes a window fill the screen."""
+    Path("jwmrc").write_text("<JWM></JWM>")
+    with subprocess.Popen([need("jwm"), "-f", "jwmrc"], env=desktop.env, stderr=subprocess.DEVNULL) as manager:
+        wait_for(lambda: desktop.xdotool("get_num_desktops"))
+        yield desktop
+        manager.terminate()
+
+
+def test_a_whole_game_has_no_next_stage_and_fills_the_screen(managed_desktop, spawn):
+    desktop = managed_desktop
+
+    def is_sky(row, column):
+        return tuple(desktop.look()[row, column]) == (0x68, 0x88, 0xFC)
+
+    def game_in(screen):
+        top, left = np.argwhere((screen == (0x68, 0x88, 0xFC)).all(axis=2))[0]
+        return screen[top : top + 480, left : left + 512]
+
+    spawn(ROOT / "play.py", "--human", "--game", env=desktop.env)
+    wait_for(lambda: is_sky(300, 300))
+    desktop.xdotool("mousemove", 300, 300, "click", 1, "keydown", "Right", "sleep", 0.5, "keyup", "Right")
+    paused = desktop.after("space")
+    desktop.xdotool("key", "n", "f")
+    wait_for(lambda: is_sky(2, 2) and is_sky(2, 790), 20)
+    assert np.array_equal(game_in(paused), game_in(desktop.after("f")))
 
 
 def test_a_gamepad_that_is_plugged_in_later_presses_buttons(monkeypatch):

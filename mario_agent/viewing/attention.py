@@ -1,4 +1,4 @@
-"""What a network attends to: how much its choice depends on each part of its view (Simonyan et al., 2014)."""
+"""What a network attends to: how much its choice depends on each part of its view."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from mario_agent.agent import Agent
 from mario_agent.policies.controllers import Thought
 from mario_agent.viewing.canvas import Box
 from mario_agent.viewing.sight import object_places
-from wrappers import frames, state
+from wrappers import frames, state, tiles
 from wrappers.engines.palette import HEIGHT, WIDTH
 from wrappers.game import memory
 
@@ -33,20 +33,23 @@ class Attention:
         if not self._last or self._last[0] is not thought:
             strength = saliency(self._agent, thought)
             pixels = np.full((*strength.shape, 4), (*COLOR, 0), np.uint8)
-            pixels[..., 3] = OPACITY * strength**2  # squared, or the faint noise would veil the picture
+            pixels[..., 3] = OPACITY * strength**1.5  # steeply, or the faint noise would veil the picture
             self._last = thought, Heat(pixels, _place_of_view(self._agent.settings.view, strength.shape, ram))
         return self._last[1]
 
 
 def saliency(agent: Agent, thought: Thought) -> np.ndarray:
-    """From 0 to 1 for each pixel of the view: the gradient of the best action's lead over the mean."""
-    seen, previous_action = agent.network.inputs(thought.observation)
+    """From 0 to 1 for each pixel of the view: the input times the gradient of the best action's lead over the mean.
+
+    The gradient alone would light up the empty sky, wherever an enemy might have been.
+    """
+    seen, *others = agent.network.inputs(thought.observation)
     seen = (seen / 255 if seen.dtype == torch.uint8 else seen.clone()).requires_grad_()
-    [scores], _ = agent.network(seen, previous_action)
+    [scores], _ = agent.network(seen, *others)
     lead = scores.max() - scores.mean()
     if lead.requires_grad:  # a user's encoder may cut the gradient off
         lead.backward()
-    gradient = (torch.zeros_like(seen) if seen.grad is None else seen.grad)[0].abs().cpu().numpy()
+    gradient = (torch.zeros_like(seen) if seen.grad is None else seen.grad * seen.detach())[0].abs().cpu().numpy()
     strength = _on_terrain(gradient, thought.observation["state"][0]) if agent.settings.reads_ram else gradient.sum(0)
     strength = cv2.GaussianBlur(strength, (0, 0), BLUR * strength.shape[1])
     return strength / max(strength.max(), 1e-12)
@@ -75,6 +78,7 @@ def _place_of_view(view: str, shape: tuple[int, ...], ram: np.ndarray) -> Box | 
         "full": (0, 0, WIDTH, HEIGHT),
         "follow": around_mario,
         "steady": around_mario,
+        "tiles": (x - float(tiles.focus(ram[None])[0, 0]), memory.FIRST_TILE_Y, tiles.SIDE, tiles.SIDE),
         "state": (x - state.BEHIND, y - state.ABOVE, columns, rows),
     }
     return places.get(view)

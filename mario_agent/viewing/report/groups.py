@@ -72,6 +72,7 @@ def _label(group: Group, groups: list[Group]) -> str:
     rivals = [other.settings for other in groups if other.settings["algo"] == own["algo"]]
     tasks = {other.subjects[0].settings.env or other.subjects[0].settings.stage for other in groups}
     names = [name for name in _differing(rivals) if name in own and name not in ("stage", "env")]
+    names.sort(key=lambda name: name in config.NOTED)  # a digest or a path says least
     title = f"{own['algo']} on {first.settings.env or first.settings.stage}" if len(tasks) > 1 else own["algo"]
     words = ", ".join([title, *(f"{name}={own[name]}" for name in names[:NAMED_SETTINGS])])
     return words + " (reads RAM)" * first.settings.reads_ram

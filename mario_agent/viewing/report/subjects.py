@@ -13,7 +13,6 @@ from mario_agent.formats.metrics import Row, read_metrics
 from mario_agent.formats.storage import load_tree, reading
 from mario_agent.parts import Parts
 
-TEACHER = "teacher"  # the folder, inside a run of distillation, that holds its teacher's run
 FRESH_EPISODES = 20  # of each stage
 FRESH_PATIENCE = 200  # steps
 
@@ -59,7 +58,7 @@ def find_sources(names: Sequence[str | Path]) -> list[Path | str]:
         else:
             inside = sorted((file.parent for file in path.glob(f"*/{runs.SETTINGS}")), key=_in_natural_order)
             for run in [runs.check_run(path)] if (path / runs.SETTINGS).exists() or not inside else inside:
-                sources += [run, *(file.parent for file in run.glob(f"{TEACHER}/{runs.SETTINGS}"))]
+                sources += [run, *(file.parent for file in run.glob(f"{runs.TEACHER_RUN}/{runs.SETTINGS}"))]
     return list(dict.fromkeys(sources))
 
 
