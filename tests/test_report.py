@@ -255,6 +255,13 @@ def test_a_figure_is_vector_and_outputs_replace_only_their_own_kind(cli):
     assert Path("ppo/settings.toml").read_bytes() == before
 
 
+def test_a_check_that_makes_no_sense_is_refused(cli):
+    agent = mario_agent.load()
+    agent.notes["check"] = {"stages": {}}
+    save_agent(agent, Path("odd.safetensors"))
+    assert "is damaged" in cli("report", "odd.safetensors", status=2).err
+
+
 def test_a_run_of_format_1_gets_its_failures_too(cli):
     shutil.copytree(DATA / "format-1" / "oldest", "old")
     cli("report", "old", "--episodes", 2)

@@ -6,6 +6,7 @@
   document.head.append(library);
 
   const PAPER_WIDTH = 680;
+  const LEAST_WIDTH = 240;
   const LIGHT = { page: "#fff", ink: "#1c1c1c", rule: "#ddd" };
   const charts = JSON.parse(document.getElementById("data").textContent);
   const across = document.getElementById("across");
@@ -68,7 +69,8 @@
   function drawForScreen() {
     const style = getComputedStyle(document.documentElement);
     const colors = Object.fromEntries(Object.keys(LIGHT).map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
-    return Promise.all(charts.map((chart) => draw(chart, document.getElementById(chart.name).parentNode.clientWidth, colors)));
+    const widthOf = (chart) => Math.max(document.getElementById(chart.name).parentNode.clientWidth, LEAST_WIDTH);
+    return Promise.all(charts.map((chart) => draw(chart, widthOf(chart), colors)));
   }
 
   for (const chart of charts) {

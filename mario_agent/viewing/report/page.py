@@ -18,6 +18,13 @@ from mario_agent.viewing.report.subjects import FRESH_PATIENCE, Fresh, find_sour
 from mario_agent.viewing.report.targets import verdict
 
 
+class _Missing(StrictUndefined):
+    """Raises what `reading` takes for a sign of a damaged file."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"exc": LookupError})
+
+
 def write_report(folders: Sequence[Path], out: Path) -> Path:
     """On these runs, as they are."""
     return write_page(make_groups([read_subject(source, Fresh()) for source in find_sources(folders)]), out, None)
@@ -27,7 +34,7 @@ def write_page(groups: list[Group], out: Path, rom: Path | None) -> Path:
     pages = Environment(
         loader=PackageLoader("mario_agent.viewing", "report"),
         autoescape=True,
-        undefined=StrictUndefined,
+        undefined=_Missing,
         trim_blocks=True,
         lstrip_blocks=True,
     )

@@ -119,4 +119,5 @@ def _play(weights: Path, fresh: Fresh) -> dict[str, Any]:
     Playing(stage=fresh.stage).check_suits(agent.settings)
     rom = None if agent.settings.env else find_cartridge(agent.settings, fresh.rom, fresh.stage).path
     episodes, cores = fresh.episodes or FRESH_EPISODES, hardware.available_cores()
+    print(f"Playing {episodes} episodes of each stage with {weights}", flush=True)
     return record(play_episodes(agent, episodes, fresh.stage, cores=cores, rom=rom, patience=FRESH_PATIENCE))
