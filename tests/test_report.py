@@ -209,6 +209,11 @@ def test_other_environments_and_met_targets(cli, visit):
     assert "Reward of an episode" in Path("pole.svg").read_text(encoding="utf-8")
 
 
+def test_a_streak_is_a_target_too(cli):
+    cli("train", "--preset", "maze", "--solved-streak", 2, "--out", "maze")
+    assert "Met its target, 2 clears in a row" in Path("maze/report.html").read_text(encoding="utf-8")
+
+
 def test_a_teacher_is_in_its_students_report_and_is_said_to_read_ram(cli):
     made_up_run("student")
     assert main(list(map(str, ["train", *TINY, "--view", "state", "--steps", 64, "--out", "student/teacher"]))) == 0
