@@ -23,8 +23,6 @@ def save_routes(path: Path, routes: Routes) -> None:
 
 
 def load_routes(path: Path) -> Routes:
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Give a file from solve, or from play --record.")
     with reading(path):
         saved = json.loads(path.read_bytes())
         check_version(saved["version"], path)
@@ -34,7 +32,7 @@ def load_routes(path: Path) -> Routes:
 
 def _read_route(saved: dict[str, Any]) -> Route:
     known = {name: saved[name] for name in Route._fields if name in saved}
-    route = Route(**known | {"buttons": bytes(list(saved["buttons"])), "maze": bool(saved["maze"])})
+    route = Route(**known)._replace(buttons=bytes(list(saved["buttons"])), maze=bool(saved["maze"]))
     if route.made_by not in MAKERS or route.end not in ENDS:
         raise ValueError(f"it is by {route.made_by!r:.40} and ends in {route.end!r:.40}")
     if not 0 <= route.idle_frames <= MAX_IDLE_FRAMES or any(route.buttons[: route.idle_frames]):

@@ -65,7 +65,7 @@ class CauseFinder:
             self._follow(ram)
         else:
             self._follow(ram)
-            for index in (ends > End.FLAG.value).nonzero()[0]:
+            for index in np.flatnonzero(ends > End.FLAG.value).tolist():
                 warped = memory.stage_number(ram[index]) != memory.stage_number(before[index])
                 if warped:
                     self._place[index] = _places(before)[index]

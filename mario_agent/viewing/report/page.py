@@ -22,7 +22,8 @@ class _Missing(StrictUndefined):
     """Raises what `reading` takes for a sign of a damaged file."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"exc": LookupError})
+        options["exc"] = LookupError
+        super().__init__(*arguments, **options)
 
 
 def write_report(folders: Sequence[Path], out: Path) -> Path:
