@@ -13,6 +13,7 @@ import torch
 
 from mario_agent.agent import Agent
 from mario_agent.environments import make_envs
+from mario_agent.estimates import Estimates
 from mario_agent.policies import Policy
 from mario_agent.policies.networks import Greedy
 from mario_agent.stepping import Episode, Purpose, Stepper, seed_for
@@ -103,11 +104,12 @@ def play_episodes(
     cores: int = 1,
     batch: int = BATCH,
     stop: Callable[[], bool] = lambda: False,
+    gamma: float | None = None,
     **options: Any,
 ) -> list[Episode]:
     """Play `episodes` of each stage. There is no stuck rule unless `options` has one: the game's clock ends them.
 
-    If `stop` cuts it short, the result is empty.
+    If `stop` cuts it short, the result is empty. With `gamma`, each episode also gets its `estimates`.
     """
     stage = stage or agent.settings.stage
     plan = np.repeat(np.arange(1 if agent.settings.env else len(parse_stages(stage))), episodes)
@@ -120,7 +122,7 @@ def play_episodes(
         stages = plan[first : first + batch]
         with closing(make_envs(agent.settings, agent.parts, len(stages), autoreset=False, **options)) as envs:
             envs.reset(seed=seed_for(purpose, *seed, first), options={"stage": stages})
-            return _play_out(envs, Greedy(agent.network, envs), lambda: stopping or stop())
+            return _play_out(envs, Greedy(agent.network, envs), lambda: stopping or stop(), gamma)
 
     torch_threads = torch.get_num_threads()
     pool = ThreadPoolExecutor(players, initializer=torch.set_num_threads, initargs=(1,))
@@ -134,17 +136,21 @@ def play_episodes(
     return [] if stop() else played
 
 
-def _play_out(envs: Envs, policy: Policy, stop: Callable[[], bool]) -> list[Episode]:
+def _play_out(envs: Envs, policy: Policy, stop: Callable[[], bool], gamma: float | None) -> list[Episode]:
     """One episode of each game. Mario's come with their buttons and their failures."""
     episodes: dict[int, Episode] = {}
     pressed = []
-    finder = None
+    finder, estimates = None, None if gamma is None else Estimates(gamma)
     if simulator := getattr(envs, "simulator", None):
         finder = CauseFinder(envs.num_envs, simulator.setup.whole_game)
     for step in Stepper(envs).play(policy):
         if simulator and finder:
             pressed.append(step.info["buttons"])
             finder.observe(simulator.ram, step.info["end"])
+        if estimates:
+            estimates.observe(step)
+            for index, episode in step.ended.items():
+                episode.facts["estimates"] = estimates.of(index, episode)
         episodes |= step.ended
         if stop():
             break

@@ -1,6 +1,7 @@
 """Known answers for the updates themselves."""
 
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +12,12 @@ from mario_agent.algorithms.dqn import DQN, DoubleDQN
 from mario_agent.algorithms.ppo import PPO
 from mario_agent.algorithms.schedules import Clock
 from mario_agent.config import Settings
+from mario_agent.estimates import Estimates
+from mario_agent.formats.metrics import read_metrics
 from mario_agent.networks.network import Network
 from mario_agent.replay import Replay
+from mario_agent.stepping import Episode, Step
+from wrappers.game.ends import End
 
 
 def seen(state):
@@ -102,3 +107,26 @@ def test_training_acts_on_the_observation_that_the_games_give():
         batch = trainer.replay.batch(np.arange(len(trainer.replay)), gamma=1, n_step=1)
     assert batch.action.any()
     np.testing.assert_array_equal(batch.next_observation["previous_action"], batch.action)
+
+
+@pytest.mark.parametrize(
+    ("end", "expected"),
+    [
+        (End.DEATH, {"states": 3, "value": 18, "return": 1.24 + 2.4 + 4}),
+        (End.LIMIT, {"states": 2, "value": 11, "return": 3.64}),
+    ],
+)
+def test_predicted_values_are_set_beside_the_returns_of_the_same_states(end, expected):
+    estimates = Estimates(gamma=0.1)
+    for value, reward in [(5, 1), (6, 2), (7, 4)]:
+        decision, info = {"value": np.array([value])}, {"discount": np.ones(1)}
+        estimates.observe(Step(decision, {}, np.array([reward]), None, None, info, {}))
+    assert estimates.of(0, Episode("1-1", end, steps=3, reward=7)) == pytest.approx(expected)
+
+
+def test_a_check_logs_both(cli):
+    """In the maze nothing is random, so a solved network's values come close to its returns."""
+    cli("train", "--preset", "maze", "--steps", 15_000, "--target-clear-rate", None, "--no-report", "--out", "run")
+    last = read_metrics(Path("run/metrics.jsonl"))[-1]
+    assert last["check_return"] == pytest.approx((1 + 0.8 + 0.8**2 + 0.8**3) / 4)
+    assert last["check_value"] == pytest.approx(last["check_return"], abs=0.25)

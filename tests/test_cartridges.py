@@ -36,7 +36,7 @@ def test_a_stage_on_the_wrong_game_is_refused(cli, stage, lost_levels):
 
 def test_a_run_keeps_to_its_cartridge(cli, hack):
     printed = cli("train", *TINY, "--rom", hack, "--steps", 32, "--out", "run").out
-    for line in printed.splitlines()[-2:]:
+    for line in printed.splitlines()[-3:]:
         assert Path(shlex.split(line)[-1].strip('"')).name == hack.name
     assert hack.name in cli("train", "--resume", "run", "--steps", 64).out
     assert hack.name in cli("evaluate", "run", "--episodes", 1).out

@@ -7,7 +7,6 @@ from mario_agent import hardware
 from mario_agent.calls import WhichCartridge
 from mario_agent.commands.common import Output, quote
 from mario_agent.formats import runs
-from mario_agent.formats.storage import check_output
 from mario_agent.options import Cores, Options, Stages, UserPath, Whole, setting
 from wrappers.engines import EngineName
 from wrappers.errors import InputError
@@ -38,12 +37,11 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
     started, call = time.monotonic(), Call.read(flags)
     stages, out = parse_stages(call.stage), call.out
     cartridge = load_cartridge(call.rom, stages[0].lost_levels)
-    check_output(out)
 
-    from mario_agent.formats.routes import add_route, load_routes
+    from mario_agent.formats.routes import add_route, routes_to_add_to
     from wrappers.practice.routes import find_routes, is_from
 
-    for stage, route in (load_routes(out) if out.exists() else {}).items():
+    for stage, route in routes_to_add_to(out, recording=False).items():
         if stage in stages and not is_from(cartridge, stage, route):
             raise InputError(f"{out} has a route for {stage} from another cartridge. Choose another --out.")
 

@@ -43,8 +43,8 @@ def _sum_up_run(result: dict[str, Any], files: dict[str, str]) -> None:
     to_play = {kind: files.get(kind) for kind in ("transform", "encoder")} | {"rom": result["rom"]}
     print(f"Watch:    {_command('play')} {quote(result['run'])}{_as_flags(to_play)}")
     if _fell_short_on_pixels(result):
-        stage = runs.read_settings(Path(result["run"])).stage
-        print(f"Try:      {_command('train')} --algo distill --stage {stage}")
+        flags = {"algo": "distill", "stage": runs.read_settings(Path(result["run"])).stage, "rom": result["rom"]}
+        print(f"Try:      {_command('train')}{_as_flags(flags)}")
     if not result["solved"]:
         _say_how_to_continue(result["run"], [result], files)
 

@@ -21,10 +21,10 @@ class Greedy:
     def __call__(self, observation: Observation) -> Decision:
         playing = self._envs.playing
         games = slice(None) if playing.all() else playing
-        scores, _ = self._network.predict({name: array[games] for name, array in observation.items()})
-        actions = np.zeros(len(playing), np.int64)
-        actions[games] = scores.argmax(axis=1)
-        return {"action": actions}
+        scores, predicted = self._network.predict({name: array[games] for name, array in observation.items()})
+        actions, values = np.zeros(len(playing), np.int64), np.zeros(len(playing), np.float32)
+        actions[games], values[games] = scores.argmax(axis=1), predicted
+        return {"action": actions, "value": values}
 
 
 class Exploring:

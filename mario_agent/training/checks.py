@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from mario_agent.algorithms.schedules import gamma
+from mario_agent.estimates import mean_estimates
 from mario_agent.evaluation import play_episodes, record
 from mario_agent.formats.storage import DamagedError, load_tree
 from mario_agent.formats.weights import save_agent
@@ -89,10 +91,11 @@ class Checker:
             if trainer.device.type == "cpu"
             else min(total, 4096),
             stop=self._stop,
+            gamma=gamma(self._settings, trainer.clock),
             patience=PATIENCE,
             engine=self._settings.engine,
             rom=self._settings.rom,
             routes=trainer.routes,  # so that the reward is training's
             straying_ends=False,
         )
-        return record(played) if played else None
+        return record(played) | mean_estimates(played) if played else None

@@ -18,6 +18,7 @@ from mario_agent.training.trainer import Round, Trainer
 from wrappers.game.ends import End
 
 ROWS_PER_CHECK = 8
+LOGGED = ("clear_rate", "distance", "reward", "episodes", "value", "return")  # of a check
 
 
 class TrainingLoop:
@@ -122,5 +123,5 @@ class TrainingLoop:
         save_agent(self.trainer.agent(), self._run / runs.LATEST)  # for anyone watching with --follow
         reward = f", mean reward {check['reward']:.2f}" if self._settings.env or self._settings.reward else ""
         self._display.say(f"Check at {steps:,} steps: {check['clears']} of {check['episodes']} cleared{reward}")
-        figures = {f"check_{name}": check[name] for name in ("clear_rate", "distance", "reward", "episodes")}
+        figures = {f"check_{name}": check[name] for name in LOGGED if name in check}
         return figures, "solved" if solved else "stalled" if limits.has_stalled(steps, self.checker.improved_at) else ""
