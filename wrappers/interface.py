@@ -1,6 +1,6 @@
 """What training and evaluation ask of a batch of games, whether Mario's or another environment's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -45,6 +45,13 @@ class Envs(Protocol):
         """Returns whether the episodes that were under way go on."""
 
     def close(self) -> None: ...
+
+
+def map_arrays(function: Callable[[np.ndarray], np.ndarray], observation: Any) -> Any:
+    """For an observation that is one array, or a dict of them."""
+    if isinstance(observation, dict):
+        return {name: function(array) for name, array in observation.items()}
+    return function(observation)
 
 
 def space_of(example: np.ndarray | Observation, actions: int) -> spaces.Space:

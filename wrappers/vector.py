@@ -1,8 +1,9 @@
 """Joins the parts into a Gymnasium vector environment. It owns no rule of the game: `make_vec` passes them in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -10,20 +11,23 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from wrappers.controller import Controller
-from wrappers.errors import InputError
+from wrappers.engines import palette
+from wrappers.errors import InputError, check_range
 from wrappers.game.ends import REASONS, End
-from wrappers.interface import Info, space_of
+from wrappers.interface import Info, map_arrays, space_of
 from wrappers.observations import Observation
+from wrappers.resets import Seed, read_reset
 from wrappers.reward import Objective, UserReward, ask_user
 from wrappers.simulator import Simulator
+from wrappers.snapshots import SavedGames, check_fits, made_with
 from wrappers.starts import StageStarts
 
+if TYPE_CHECKING:
+    from wrappers.window import Window
 
-def _each(function: Callable[[np.ndarray], np.ndarray], observation: Any) -> Any:
-    """For an observation that is one array, or a dict of them."""
-    if isinstance(observation, dict):
-        return {name: function(array) for name, array in observation.items()}
-    return function(observation)
+RENDER_MODES = ("rgb_array", "human")
+STEP_KEYS = ("buttons", "discount")  # in the `info` of a step, and not of a reset
+_FLAG, _LIMIT = End.FLAG.value, End.LIMIT.value
 
 
 class MarioVectorEnv(VectorEnv):
@@ -37,14 +41,20 @@ class MarioVectorEnv(VectorEnv):
         present: Callable[[Observation], Any],
         autoreset_mode: AutoresetMode,
         copy: bool,
+        render_mode: str | None,
     ) -> None:
         """`present` turns the simulator's named arrays into the observation that the caller wants."""
         self.simulator, self.controller, self.starts = simulator, controller, starts
         self._objective, self._user_reward, self._present, self._copy = objective, user_reward, present, copy
-        self.num_envs, self.stages = simulator.games, simulator.setup.stages
-        self.metadata = {"autoreset_mode": autoreset_mode}
+        self.num_envs, self.stages, self.render_mode = simulator.games, simulator.setup.stages, render_mode
+        self.metadata = {
+            "autoreset_mode": autoreset_mode,
+            "render_modes": list(RENDER_MODES),
+            "render_fps": simulator.setup.cartridge.frames_per_second / controller.frame_skip,
+        }
         self.playing = np.zeros(self.num_envs, bool)
         self._has_been_reset = False
+        self._own_randoms: dict[int, np.random.Generator] = {}  # of games with a seed of their own
 
         self.single_action_space = spaces.Discrete(len(controller.buttons))
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -55,54 +65,94 @@ class MarioVectorEnv(VectorEnv):
         """Made on demand, because its bounds take four times the memory of the games themselves."""
         return batch_space(self.single_observation_space, self.num_envs)
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        """`options` may hold a `reset_mask`, and a `stage` for each game as an index into `stages`."""
-        options = options or {}
-        mask = np.asarray(options.get("reset_mask", np.ones(self.num_envs, bool)))
-        if mask.shape != (self.num_envs,) or mask.dtype != bool:
-            raise InputError(f"reset_mask must be {self.num_envs} booleans, not {mask}.")
-        super().reset(seed=seed)
-        for index in mask.nonzero()[0]:
-            if "stage" in options:
-                self.simulator.restore(index, self.starts.stage_start(int(options["stage"][index]), self.np_random))
+    def reset(self, *, seed: Seed | Sequence[Seed] = None, options: Info | None = None) -> tuple[Any, Info]:
+        """`options` may hold a `reset_mask`, and a `stage` or a `snapshot` to begin from."""
+        request = read_reset(seed, options or {}, self.simulator)
+        if not (self._has_been_reset or request.mask.all()):
+            raise InputError("The first reset must begin every game. Leave out reset_mask.")
+        games = request.mask.nonzero()[0].tolist()
+        self._seed(request.seed, games)
+        for index in games:
+            random = self._random_of(index)
+            if request.snapshot:
+                request.snapshot.begin(self.simulator, index)
+            elif request.stages:
+                self.simulator.restore(index, self.starts.stage_start(request.stages[index], random))
             else:
-                self.starts.begin(self.simulator, index, self.np_random)
-        self.playing |= mask
-        self._has_been_reset = True
-        return self.observe(), self._info(np.zeros(self.num_envs, np.int8))
+                self.starts.begin(self.simulator, index, random)
+        return self._play_on(self.playing | request.mask)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]:
         simulator, mode = self.simulator, self.metadata["autoreset_mode"]
-        if not self._has_been_reset or (mode == AutoresetMode.DISABLED and not self.playing.any()):
+        games = self.playing.nonzero()[0]
+        if not self._has_been_reset or (not len(games) and mode is not AutoresetMode.NEXT_STEP):
             raise RuntimeError("No game is being played: call reset().")
-        actions, played = self.controller.check(actions, self.num_envs), self.playing.copy()
-        games = played.nonzero()[0]
-        before = self._info(np.zeros(self.num_envs, np.int8)) if self._user_reward else {}
+        actions, waiting = self.controller.check(actions, self.num_envs), ~self.playing
+        before = self.info() if self._user_reward else {}
 
-        draws = self.np_random.random((self.num_envs, self.controller.frame_skip))
-        buttons = self.controller.press(actions, simulator.held, draws)
+        buttons = self.controller.press(actions, simulator.held, self._draw_noise())
         simulator.previous_action[games] = actions[games]
         outcome = simulator.play(games, buttons)
-        if mode == AutoresetMode.NEXT_STEP:
-            self._begin_again(~played)
+        if mode is AutoresetMode.NEXT_STEP:
+            self._begin_again(waiting)
 
         info = self._info(outcome.end) | {"buttons": buttons, "discount": self._objective.discount(outcome)}
         rewards = self._objective.reward(outcome, simulator.ram)
         if self._user_reward:
             rewards = ask_user(self._user_reward, before, info | {"reward": rewards})
-        rewards[~played] = 0
+        rewards[waiting] = 0
 
-        ended, truncated = outcome.end != 0, outcome.end == End.LIMIT.value
-        self.playing &= ~ended
-        if mode == AutoresetMode.SAME_STEP and ended.any():
-            info |= {"final_obs": self._final_observations(ended), "_final_obs": ended}
+        ended, truncated = outcome.end.astype(bool), outcome.end == _LIMIT
+        self.playing[ended] = False
+        if mode is AutoresetMode.SAME_STEP and ended.any():
+            finals = {"final_obs": self._final_observations(ended), "final_info": dict(info)}
+            info |= finals | {"_final_obs": ended, "_final_info": ended.copy()}
             self._begin_again(ended)
         self.starts.observe(simulator, info, self.np_random)
+        self._show()
         return self.observe(), rewards, ended ^ truncated, truncated, info
 
     def observe(self) -> Any:
         observation = self._present(self.simulator.observe())
-        return _each(lambda array: array.copy("K"), observation) if self._copy else observation
+        return map_arrays(lambda array: array.copy("K"), observation) if self._copy else observation
+
+    def info(self) -> Info:
+        """The facts as the games now show them, as `reset` returns them."""
+        return self._info(np.zeros(self.num_envs, np.int8))
+
+    def render(self) -> tuple[Any, ...] | None:
+        """Each game's screen in the mode "rgb_array". The window of the mode "human" keeps itself up to date."""
+        return self._screens() if self.render_mode == "rgb_array" else None
+
+    def close_extras(self, **options: Any) -> None:
+        if self.render_mode == "human":
+            self._window.close()
+
+    @property
+    def ram(self) -> np.ndarray:
+        """Each console's 2,048 bytes. A live view."""
+        return self.simulator.ram
+
+    def snapshot(self, game: int | None = None) -> SavedGames:
+        """This moment of every game, or of one, with the noise that is to come."""
+        if not self._has_been_reset:
+            raise RuntimeError("There is nothing to save yet: call reset().")
+        games = np.arange(self.num_envs)
+        if game is not None:
+            check_range("game", game, 0, self.num_envs - 1)
+            games = games[[game]]
+        randoms = (self._own_randoms.get(index) for index in games.tolist())
+        own = {row: deepcopy(random) for row, random in enumerate(randoms) if random}
+        options, shared = made_with(self.simulator.setup), self.np_random.bit_generator.state
+        return SavedGames(options, self.simulator.snapshot(games), self.playing[games], shared, own)
+
+    def restore(self, snapshot: SavedGames) -> tuple[Any, Info]:
+        """Go back to that moment, so that the same actions have the same results. Returns what `reset` does."""
+        check_fits(snapshot, self.simulator.setup, self.num_envs)
+        self.simulator.restore(slice(None), snapshot.games)
+        self.np_random.bit_generator.state = snapshot.shared_random
+        self._own_randoms = deepcopy(snapshot.own_randoms)
+        return self._play_on(snapshot.playing)
 
     def state(self) -> dict[str, Any]:
         """Only the fast engine's consoles are plain arrays, so on nes-py the episodes under way are left out."""
@@ -118,8 +168,35 @@ class MarioVectorEnv(VectorEnv):
             self.simulator.restore(slice(None), state["games"])
         return goes_on
 
+    def _seed(self, seed: Seed | list[Seed], games: list[int]) -> None:
+        """One number seeds the generator that the games share. A list gives each game its own."""
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+            for index in games:
+                self._own_randoms.pop(index, None)
+        elif seed:
+            given = {index: own for index in games if (own := seed[index]) is not None}
+            self._own_randoms |= {index: np.random.default_rng(own) for index, own in given.items()}
+            if len(given) == self.num_envs:  # practice draws from the shared one too
+                self.np_random = np.random.default_rng(list(given.values())).spawn(1)[0]
+
+    def _random_of(self, index: int) -> np.random.Generator:
+        return self._own_randoms.get(index, self.np_random)
+
+    def _draw_noise(self) -> np.ndarray:
+        draws = self.np_random.random((self.num_envs, self.controller.frame_skip))
+        for index, random in self._own_randoms.items():
+            if self.playing[index]:
+                random.random(out=draws[index])
+        return draws
+
+    def _play_on(self, playing: np.ndarray) -> tuple[Any, Info]:
+        self.playing[:], self._has_been_reset = playing, True
+        self._show()
+        return self.observe(), self.info()
+
     def _info(self, end: np.ndarray) -> Info:
-        return self.simulator.facts() | {"end": end, "reason": REASONS[end], "flag_get": end == End.FLAG.value}
+        return self.simulator.facts() | {"end": end, "reason": REASONS.take(end), "flag_get": end == _FLAG}
 
     def _observe(self, games: slice) -> Any:
         return self._present({name: array[games] for name, array in self.simulator.observe().items()})
@@ -127,10 +204,23 @@ class MarioVectorEnv(VectorEnv):
     def _final_observations(self, ended: np.ndarray) -> np.ndarray:
         finals = np.full(self.num_envs, None)
         for index in ended.nonzero()[0]:
-            finals[index] = _each(lambda array: array[0].copy("K"), self._observe(slice(index, index + 1)))
+            finals[index] = map_arrays(lambda array: array[0].copy("K"), self._observe(slice(index, index + 1)))
         return finals
 
     def _begin_again(self, mask: np.ndarray) -> None:
         for index in mask.nonzero()[0]:
-            self.starts.begin(self.simulator, index, self.np_random)
+            self.starts.begin(self.simulator, index, self._random_of(index))
         self.playing |= mask
+
+    def _screens(self) -> tuple[np.ndarray, ...]:
+        return tuple(palette.to_rgb(self.simulator.observe()["picture"]))
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self._window.show(self._screens())
+
+    @cached_property
+    def _window(self) -> "Window":
+        from wrappers.window import Window  # pygame is slow to import
+
+        return Window(self.num_envs, self.metadata["render_fps"])
