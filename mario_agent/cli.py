@@ -13,12 +13,12 @@ from typing import Any, NoReturn
 
 from pydantic.fields import FieldInfo
 
-from mario_agent.commands import evaluate, play, report, solve, train
+from mario_agent.commands import evaluate, export, play, report, solve, train
 from mario_agent.config import Settings
 from mario_agent.options import Options, flag
 from wrappers.errors import InputError, choose, suggestion
 
-COMMANDS = {"train": train, "play": play, "evaluate": evaluate, "solve": solve, "report": report}
+COMMANDS = {"train": train, "play": play, "evaluate": evaluate, "solve": solve, "report": report, "export": export}
 DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
