@@ -32,7 +32,7 @@ def play(path: str, stage: str, watch: bool) -> dict:
             screen, _, terminated, truncated, info = env.step(buttons.item())
             if watch:
                 env.render()
-                time.sleep(1 / 100)
+                time.sleep(1 / 60)
             if done := terminated or truncated:
                 break
         screens.append(screen.copy())

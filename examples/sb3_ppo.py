@@ -19,6 +19,7 @@ import wrappers
 GAMES, ROLLOUT, GAMMA = 32, 32, 0.95
 CHECK_EVERY = 50 * GAMES * ROLLOUT  # steps
 TARGET = 0.9  # a check's clear rate at which training stops
+TEST_SEED = 10**9  # for episodes that no check has met
 
 
 class SmallEncoder(BaseFeaturesExtractor):
@@ -48,7 +49,7 @@ def make_model(games: VecEnv, seed: int) -> PPO:
         "MultiInputPolicy",
         VecNormalize(VecMonitor(games), norm_obs=False, gamma=GAMMA),
         policy_kwargs={"features_extractor_class": SmallEncoder, "net_arch": [128], "activation_fn": nn.ReLU},
-        n_steps=max(GAMES * ROLLOUT // games.num_envs, 1),
+        n_steps=GAMES * ROLLOUT // games.num_envs,
         batch_size=256,
         n_epochs=2,
         learning_rate=5e-4,
@@ -86,7 +87,7 @@ def main() -> None:
     model = make_model(make_games(flags.stage), flags.seed)
     train(model, flags.stage, flags.episodes, deadline=began + 60 * flags.minutes)
     model.save(flags.out)
-    rate = clear_rate(model, flags.stage, flags.episodes, seed=10**9 + flags.seed)  # episodes that no check met
+    rate = clear_rate(model, flags.stage, flags.episodes, TEST_SEED)
     print(f"After {time.monotonic() - began:.0f} s it clears {rate:.0%} of {flags.episodes} episodes.")
 
 
