@@ -10,6 +10,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+import torch
 from common import ROOT, table
 from matplotlib.figure import Figure
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecEnvWrapper
@@ -74,6 +75,7 @@ def compare() -> Iterator[list[object]]:
     for axes in (left, right):
         axes.set_prop_cycle(color=COLORS)
 
+    torch.set_num_threads(sb3_ppo.THREADS)
     began = time.monotonic()
     games = Logged(sb3_ppo.make_games(STAGE), began)
     model = sb3_ppo.make_model(games, SEED)

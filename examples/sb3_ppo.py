@@ -17,8 +17,10 @@ from torch import nn
 import wrappers
 
 GAMES, ROLLOUT, GAMMA = 32, 32, 0.95
+SEEN = {"view": "steady", "previous_action": True}
 CHECK_EVERY = 50 * GAMES * ROLLOUT  # steps
-TARGET = 0.9  # a check's clear rate at which training stops
+TARGET = 0.85  # a check's clear rate at which training stops
+THREADS = 1  # more would wait for each other whenever the machine is busy
 TEST_SEED = 10**9  # for episodes that no check has met
 
 
@@ -41,7 +43,9 @@ class SmallEncoder(BaseFeaturesExtractor):
 
 
 def make_games(stage: str) -> VecEnv:
-    return wrappers.make_sb3(stage, GAMES, view="steady", previous_action=True, routes=True, practice=True)
+    """With practice, most episodes begin shortly before a recent failure."""
+    costs = {"waiting_cost": 0.1, "near_miss_cost": 0.3, "end_reward": 2}
+    return wrappers.make_sb3(stage, GAMES, routes=True, practice=True, **SEEN, **costs)
 
 
 def make_model(games: VecEnv, seed: int) -> PPO:
@@ -55,15 +59,14 @@ def make_model(games: VecEnv, seed: int) -> PPO:
         learning_rate=5e-4,
         gamma=GAMMA,
         gae_lambda=0.9,
-        ent_coef=0.01,
+        ent_coef=0.005,
         seed=seed,
     )
 
 
 def clear_rate(model: PPO, stage: str, episodes: int, seed: int, patience: int | None = None) -> float:
     """The standard test: one life from the start, idle frames, sticky buttons and the greedy action."""
-    options = {"view": "steady", "previous_action": True, "patience": patience, "autoreset_mode": "Disabled"}
-    games = wrappers.make_vec(stage, episodes, **options)
+    games = wrappers.make_vec(stage, episodes, patience=patience, autoreset_mode="Disabled", **SEEN)
     observation, _ = games.reset(seed=seed)
     actions, clears = np.zeros(episodes, np.int64), 0
     while games.playing.any():
@@ -83,6 +86,7 @@ def main() -> None:
     parser.add_argument("--out", default="sb3_ppo.zip")
     flags = parser.parse_args()
 
+    torch.set_num_threads(THREADS)
     began = time.monotonic()
     model = make_model(make_games(flags.stage), flags.seed)
     train(model, flags.stage, flags.episodes, deadline=began + 60 * flags.minutes)
