@@ -53,16 +53,16 @@ def assert_same_info(ours, theirs):
 def test_importing_registers_the_id_and_loads_nothing_heavy(spawn):
     script = (
         "import sys, gymnasium, wrappers; loaded = lambda *names: [name for name in names if name in sys.modules];"
-        "print(loaded('numba', 'cv2'), end=''); gymnasium.make('MarioAgent/SuperMarioBros-v0').reset();"
-        "print(loaded('torch', 'pygame', 'stable_baselines3'))"
+        "early = loaded('numba', 'cv2'); gymnasium.make('MarioAgent/SuperMarioBros-v0').reset();"
+        "print(early, loaded('torch', 'pygame', 'stable_baselines3'))"
     )
-    assert spawn("-c", script).communicate()[0].splitlines()[-1].endswith("[][]")
+    assert spawn("-c", script).communicate()[0].splitlines()[-1] == "[] []"
 
 
 @pytest.mark.filterwarnings("error", "ignore:.*infinity")  # the state has no bounds
 @pytest.mark.parametrize(
     "options",
-    [{"view": view} for view in ("follow", "steady", "full", "state", "rgb")]
+    [{"view": view} for view in ("follow", "steady", "full", "tiles", "state", "rgb")]
     + [{"previous_action": True}, {"named": True, "render_mode": "rgb_array"}],
     ids=str,
 )

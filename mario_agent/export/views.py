@@ -36,7 +36,7 @@ class Window(nn.Module):
     def __init__(self, steady: bool) -> None:
         super().__init__()
         self.steady, self.color_indices = steady, ColorIndices()
-        self.shades = nn.Buffer(torch.tensor(frames._SHADES, dtype=torch.float32))
+        self.shades = nn.Buffer(torch.tensor(frames.SHADES, dtype=torch.float32))
 
     def forward(self, screens: Tensor, ram: Tensor) -> Tensor:
         ram = ram.long()
@@ -96,7 +96,7 @@ def _rounded(values: Tensor) -> Tensor:
 
 def _shrinking(length: int) -> Tensor:
     """The matrix that averages `length` pixels down to SIZE."""
-    firsts, weights = frames._coverage(length)
+    firsts, weights = frames.coverage(length)
     matrix = np.zeros((SIZE, length), np.float32)
     np.put_along_axis(matrix, firsts.astype(np.int64)[:, None] + np.arange(weights.shape[1]), weights, axis=1)
     return torch.from_numpy(matrix)
