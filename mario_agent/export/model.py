@@ -12,8 +12,9 @@ from torch import Tensor, nn
 
 from mario_agent.agent import Agent
 from mario_agent.config import AgentSettings
-from mario_agent.export.views import VIEWS
+from mario_agent.export.views import VIEWS, focus
 from mario_agent.formats.storage import replacing
+from mario_agent.networks.student import Student
 from mario_agent.networks.weights import frozen_copy
 from wrappers.engines.palette import HEIGHT, WIDTH
 from wrappers.errors import InputError
@@ -33,7 +34,10 @@ class Player(nn.Module):
         self.controller_bytes = nn.Buffer(torch.tensor(agent.buttons, dtype=torch.uint8))
 
     def forward(self, screens: Tensor, ram: Tensor, previous_action: Tensor) -> tuple[Tensor, Tensor]:
-        scores, _ = self.network(self.view(screens, ram)[None] / 255, previous_action)
+        inputs = [self.view(screens, ram)[None] / 255, previous_action]
+        if isinstance(self.network, Student):
+            inputs.append(focus(ram[-1:]))
+        scores, _ = self.network(*inputs)
         return scores, self.controller_bytes[scores.argmax(dim=1)]
 
 
