@@ -81,6 +81,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     flags = parser.parse_args()
 
+    torch.set_num_threads(1)  # more would wait for each other whenever the machine is busy
     torch.manual_seed(flags.seed)
     envs = gym.make_vec(wrappers.ENV_ID, num_envs=GAMES, stage=flags.stage)
     envs = gym.wrappers.vector.RecordEpisodeStatistics(envs)

@@ -2,6 +2,7 @@
 
 import pickle
 import runpy
+from functools import partial
 from pathlib import Path
 
 import av
@@ -339,7 +340,8 @@ def test_bad_input_is_named(call, message):
         call()
 
 
-def test_the_cleanrl_example_trains(monkeypatch, capsys):
+def test_the_cleanrl_example_trains(monkeypatch, capsys, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     monkeypatch.setattr("sys.argv", ["cleanrl_loop.py", "--steps", "2048"])
     runpy.run_path(ROOT / "examples" / "cleanrl_loop.py", run_name="__main__")
     assert "2,048 steps: mean return" in capsys.readouterr().out
