@@ -2,6 +2,7 @@
 
 import sys
 from collections import deque
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -24,6 +25,13 @@ from wrappers import ENV_ID, InputError, make_vec
 from wrappers.tiles import GRID
 
 
+@pytest.fixture(autouse=True)
+def _one_thread(request):
+    """On a busy machine, threads that wait for each other make these tests ten times slower."""
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))  # noqa: PT021
+    torch.set_num_threads(1)
+
+
 @pytest.fixture(scope="module")
 def shipped(tmp_path_factory):
     path = tmp_path_factory.mktemp("export") / "shipped.onnx"
@@ -40,7 +48,9 @@ def untrained(parts=None, **settings):
 
 def play_both(agent, path, stage="1-1", steps=None, driver=None, tolerance=1e-4):
     """One episode, with the file and the agent compared at every decision. `driver` may choose the moves instead."""
-    model = onnxruntime.InferenceSession(path)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    model = onnxruntime.InferenceSession(path, options)
     env = gym.make(ENV_ID, stage=stage, view="rgb", actions="controller", max_steps=steps)
     screen, info = env.reset(seed=0)
     screens, rams, previous_action = deque([screen] * 4, 4), deque([env.unwrapped.ram.copy()] * 4, 4), np.array([0])
@@ -63,7 +73,7 @@ def test_the_shipped_agent_presses_the_same_buttons_to_the_flag(shipped, stage):
 
 
 def test_so_does_one_trained_with_the_defaults(cli):
-    cli("train", *TINY, "--steps", 320, "--out", "run")
+    cli("train", *TINY, "--steps", 320, "--cores", 1, "--out", "run")
     assert cli("export", "run", "--json").result["onnx"] == "agent.onnx"
     # The shipped agent takes it through the pipes of 1-2, where the camera leaps.
     assert play_both(mario_agent.load("run"), "agent.onnx", "1-2", driver=mario_agent.load())["flag_get"]
