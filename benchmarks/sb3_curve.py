@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecEnvWrapper
 from stock import stock_stack
 
-from mario_agent.viewing.charts import COLORS
+from mario_agent.viewing.report.groups import COLORS
 
 sys.path.append(str(ROOT / "examples"))
 import sb3_ppo
