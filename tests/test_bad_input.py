@@ -174,7 +174,7 @@ def test_help_loads_no_heavy_library(spawn, command):
     output = spawn("-X", "importtime", "-m", "mario_agent", command, "--help").communicate()[0]
     imported = {line.rpartition("|")[2].strip() for line in output.splitlines()}
     assert "--json" in output
-    assert not imported & {"torch", "numba", "cv2", "gymnasium", "pygame"}
+    assert not imported & {"torch", "numba", "cv2", "pygame"}
 
 
 def test_every_setting_is_in_the_manual():

@@ -104,7 +104,7 @@ def test_any_buttons_match():
 
 def test_one_seed_gives_the_same_episodes_on_either_engine():
     fast, stock = (make_vec("1-1,2-2,1-4", 3, engine=name, threads=2) for name in ("fast", "nes-py"))
-    np.testing.assert_array_equal(fast.reset(seed=5)[0], stock.reset(seed=5)[0])
+    np.testing.assert_equal(fast.reset(seed=5), stock.reset(seed=5))
     endings = 0
     for actions in random_actions(np.random.default_rng(0), 200, 3):
         ours, theirs = fast.step(actions), stock.step(actions)

@@ -22,7 +22,6 @@ from mario_agent.export.views import VIEWS
 from mario_agent.formats.weights import save_agent
 from mario_agent.parts import Parts
 from wrappers import ENV_ID, InputError, make_vec
-from wrappers.tiles import GRID
 
 
 @pytest.fixture(autouse=True)
@@ -79,9 +78,7 @@ def test_so_does_one_trained_with_the_defaults(cli):
     assert play_both(mario_agent.load("run"), "agent.onnx", "1-2", driver=mario_agent.load())["flag_get"]
 
 
-def test_so_does_a_student(monkeypatch):
-    for module in ("eyes", "student"):  # every cell, since torch and onnxruntime choose differently among equal ones
-        monkeypatch.setattr(f"mario_agent.networks.{module}.CANDIDATES", GRID**2)
+def test_so_does_a_student():
     agent = untrained(view="tiles")
     export_agent(agent, Path("agent.onnx"))
     assert play_both(agent, "agent.onnx", steps=100, driver=mario_agent.load())["steps"] == 100

@@ -32,7 +32,7 @@ def _contrast_shades() -> np.ndarray:
 
 _x_position, _y_position = njit(memory.x_position), njit(memory.y_position)
 SHADES = _contrast_shades()
-_GRAYS = np.resize(cv2.cvtColor(COLORS[None], cv2.COLOR_RGB2GRAY), 256)
+GRAYS = np.resize(cv2.cvtColor(COLORS[None], cv2.COLOR_RGB2GRAY), 256)
 
 
 @kernel
@@ -108,4 +108,4 @@ def shrink(gray: np.ndarray, tops: np.ndarray, down: np.ndarray, lefts: np.ndarr
 
 def full(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, None]:
     """The whole screen in ordinary gray, as the textbooks have it."""
-    return np.stack([shrink(cv2.LUT(pictures[index], _GRAYS), *_COVERAGE) for index in games]), None
+    return np.stack([shrink(cv2.LUT(pictures[index], GRAYS), *_COVERAGE) for index in games]), None

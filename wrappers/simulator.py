@@ -97,6 +97,8 @@ class Simulator:
             "practice": self.practice,
             "start_distance": self.start_distance,
         }
+        if not self.can_be_saved:  # nes-py's RAM is a copy, which restoring a console would leave stale
+            state["ram"] = self.ram
         for observer in self.observers:
             state |= observer.state
         return state

@@ -24,7 +24,7 @@ class ColorIndices(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.index_of = nn.Buffer(torch.tensor(palette._INDEX_OF).flatten())
+        self.index_of = nn.Buffer(torch.tensor(palette.INDEX_OF).flatten())
 
     def forward(self, pixels: Tensor) -> Tensor:
         red, green, blue = (pixels.long() // 4).unbind(-1)
@@ -72,7 +72,7 @@ class Full(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.color_indices = ColorIndices()
-        self.grays = nn.Buffer(torch.tensor(frames._GRAYS, dtype=torch.float32))
+        self.grays = nn.Buffer(torch.tensor(frames.GRAYS, dtype=torch.float32))
         self.down, self.across = nn.Buffer(_shrinking(HEIGHT)), nn.Buffer(_shrinking(WIDTH))
 
     def forward(self, screens: Tensor, ram: Tensor) -> Tensor:

@@ -82,7 +82,8 @@ class Eyes(nn.Module):
         tiles, proposals = self.cell_head(features).float().split([len(state.LAYERS), 1], dim=3)
 
         proposals = proposals.flatten(1)
-        chosen = proposals.topk(CANDIDATES, dim=1).indices
+        tie_break = 1e-4 * torch.arange(GRID**2, device=frames.device)  # or each device would choose its own way
+        chosen = (proposals - tie_break).topk(CANDIDATES, dim=1).indices
         found = self.object_head(self.closer_look(_neighborhoods(features, chosen))).float()
         present, offset, speed, kind = found.split([1, 2, 2, len(state.KINDS)], dim=2)
         place = (_center_of(chosen) + offset / 2 - middle_of_mario(focus)[:, None]) * TILE / state.DISTANCE_UNIT

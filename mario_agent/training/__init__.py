@@ -1,1 +1,1 @@
-"""Joins games and a learner into a run that can be stopped and resumed."""
+"""Joins games and an algorithm into a run that can be stopped and resumed."""

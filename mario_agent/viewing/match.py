@@ -53,7 +53,6 @@ class Account:
 
 class _Mark(NamedTuple):
     game: Snapshot
-    ram: np.ndarray  # on nes-py a snapshot does not bring it back
     random: Any
     account: Account
     autopilot: tuple[Any, ...] | None
@@ -146,7 +145,7 @@ class Match(Show):
         if simulator.steps[0] and (simulator.steps[0] % MARK_EVERY == 0 or not self._marks):
             autopilot = self._autopilot.snapshot() if self._autopilot else None
             random, account = self._random.bit_generator.state, deepcopy(self._account)
-            self._marks.append(_Mark(simulator.snapshot(0), simulator.ram.copy(), random, account, autopilot))
+            self._marks.append(_Mark(simulator.snapshot(0), random, account, autopilot))
 
     def rewind(self) -> None:
         """The noise goes back too, so an agent plays on exactly as it did: rewinding gives it no second try."""
@@ -155,7 +154,6 @@ class Match(Show):
         mark = self._marks.pop()
         self._begin()
         self._simulator.restore(0, mark.game)
-        self._simulator.ram[:] = mark.ram
         self._random.bit_generator.state, self._account = mark.random, mark.account
         if self._autopilot and mark.autopilot:
             self._autopilot.restore(mark.autopilot)

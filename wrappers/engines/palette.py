@@ -17,8 +17,8 @@ COLORS = np.frombuffer(
 ).reshape(64, 3)
 
 # Six bits a channel tell all the colors apart.
-_INDEX_OF = np.zeros((64, 64, 64), np.uint8)
-_INDEX_OF[tuple((COLORS >> 2).T)] = np.arange(64)
+INDEX_OF = np.zeros((64, 64, 64), np.uint8)
+INDEX_OF[tuple((COLORS >> 2).T)] = np.arange(64)
 
 
 def to_rgb(pictures: np.ndarray) -> np.ndarray:
@@ -29,7 +29,7 @@ def from_rgb(screen: np.ndarray) -> np.ndarray:
     """Color indices for one (240, 256, 3) screen from nes-py."""
     if screen.shape != (HEIGHT, WIDTH, 3) or screen.dtype != np.uint8:
         raise ValueError(f"Expected a uint8 screen of shape (240, 256, 3), not {screen.dtype} {screen.shape}.")
-    return _look_up(screen, _INDEX_OF)
+    return _look_up(screen, INDEX_OF)
 
 
 @njit(cache=True, nogil=True)
