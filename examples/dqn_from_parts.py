@@ -20,6 +20,7 @@ GAMES, GAMMA, BATCH, WARMUP = 64, 0.95, 128, 2_000
 TEMPERATURE, ACTION_GAP = 0.07, 0.85
 
 torch.manual_seed(0)
+torch.set_num_threads(1)  # more would wait on each other whenever the machine is busy
 random = np.random.default_rng(0)
 rewards = {"distance_reward": 0.5, "waiting_cost": 0.05}
 envs = wrappers.make_vec("1-1", GAMES, view="steady", named=True, routes=True, practice=True, **rewards)

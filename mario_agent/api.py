@@ -71,7 +71,7 @@ def _read(options: dict[str, Any]) -> tuple[TrainCall, dict[str, Any], Parts]:
     call = TrainCall.take(given)
     check_each({name: value for name, value in given.items() if name not in KINDS})
     parts = Parts.load(given)
-    if hasattr(call.init, "parts"):  # an agent brings its own
+    if hasattr(call.init, "network"):  # an agent brings its own
         parts = replace(parts, **{kind: getattr(call.init.parts, kind) for kind in KINDS if kind not in given})
     return call, given | parts.names, parts
 

@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from mario_agent.config import PART, AgentSettings
 from mario_agent.options import Cores, Episodes, Options, Positive, Share, Stages, UserPath, Whole, setting
@@ -38,7 +38,7 @@ class WhichCartridge(Options):
 class TrainCall(WhichCartridge):
     """This call"""
 
-    resume: bool | UserPath | None = setting(
+    resume: StrictBool | UserPath | None = setting(
         None, "continue the newest run, or DIR", nargs="?", const=True, metavar="DIR", type=Path
     )
     out: UserPath | None = setting(None, "the new run's folder; by default, one under checkpoints/", metavar="DIR")

@@ -162,9 +162,10 @@ class Settings(
         if self.env and self.reward:
             raise ValueError("--reward is for Mario. Give another environment its reward with Gymnasium's wrappers.")
         # Waiting for ever must cost what a death does, and values must keep their size, whatever the discount.
+        gamma = self.gamma if self.gamma_final is None else self.gamma_final
         derived = {
-            "waiting_cost": self.end_reward * (1 - self.gamma),
-            "distance_reward": max(10 * (1 - self.gamma), LEAST_DISTANCE_REWARD),
+            "waiting_cost": self.end_reward * (1 - gamma),
+            "distance_reward": max(10 * (1 - gamma), LEAST_DISTANCE_REWARD),
         }
         self.__dict__.update({name: round(derived[name], 12) for name in FOLLOW_GAMMA if getattr(self, name) is None})
         return self

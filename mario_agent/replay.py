@@ -64,7 +64,8 @@ class Replay:
         self._depth = DEPTH if "frames" in observation else 1
         rows = math.ceil(size / self.envs) + rollout
         self._round_moments = (rollout + 1) * self.envs * (self._depth + 1)  # if every step ended an episode
-        self._capacity = max(int(rows * self.envs * (1 + SPARE_MOMENTS)), 2 * self._round_moments)
+        newest_round = (max(rollout, DEPTH) + 1) * self.envs * (self._depth + 1)  # likewise, and stacks reach back
+        self._capacity = max(int(rows * self.envs * (1 + SPARE_MOMENTS)), self._round_moments + newest_round)
         if self._depth == 1:  # small observations: room for the worst case is cheap
             self._capacity = 2 * rows * self.envs + self._round_moments
 

@@ -11,6 +11,8 @@ import mario_agent
 from mario_agent.formats.routes import load_routes
 from mario_agent.networks import eyes
 from mario_agent.networks.encoders import StateEncoder
+from mario_agent.parts import Parts
+from mario_agent.training.defaults import resolve, resolve_from_weights
 from wrappers import make_vec, state
 from wrappers.game.stages import Stage
 from wrappers.tiles import CELL, GRID
@@ -108,3 +110,9 @@ def test_what_cannot_be_distilled_is_refused(cli, flags, expected):
 
 def test_a_run_that_ends_short_of_its_target_suggests_a_teacher(cli):
     assert "--algo distill --stage 2-2" in cli("train", *TINY, "--stage", "2-2", "--steps", 32).out
+
+
+def test_the_rising_discount_gives_way_to_the_users_and_to_that_of_trained_weights():
+    named = resolve({"view": "state", "gamma": 0.99})
+    inherited = resolve_from_weights({}, None, mario_agent.load("teacher").settings, Parts())
+    assert [(each.gamma, each.gamma_final) for each in (named, inherited)] == [(0.99, None), (0.998, None)]

@@ -18,7 +18,7 @@ def run(spawn, name, steps):
 
 
 def test_the_loop_made_from_public_parts_learns_1_1(spawn):
-    cleared = re.search(r"(\d+)% of the last 30", run(spawn, "dqn_from_parts.py", 96_000))
+    cleared = re.search(r"(\d+)% of the last 30", run(spawn, "dqn_from_parts.py", 80_000))
     assert int(cleared[1]) >= 25  # these episodes explore, and an untrained network clears none
 
 

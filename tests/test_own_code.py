@@ -59,6 +59,7 @@ def test_train_load_and_evaluate_from_python(cli):
     printed = cli("evaluate", "runs/a", "--stage", "1-1", "--episodes", 2, "--json").result
     assert figures | {"seconds": 0} == printed | {"seconds": 0}
     assert mario_agent.train(resume="runs/a", steps=96).result["steps"] == 96
+    assert mario_agent.train(**TINY_OPTIONS, init=Path("runs/a"), stage="1-1", steps=1).settings.algo == "ppo"
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ class WhichAgent(OwnCode):
 
     checkpoint: str | None = setting(
         None,
-        "a run folder, a weights file, or pretrained; by default the newest run, else pretrained",
+        "a run folder, a weights file, pretrained or teacher; by default the newest run, else pretrained",
         positional=True,
         nargs="?",
         metavar="CHECKPOINT",

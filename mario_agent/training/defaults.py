@@ -45,6 +45,8 @@ def resolve(
     values: dict[str, Any] = {}
     for layer in layers:
         values |= flatten(layer, applies, machine.cores or hardware.available_cores())
+    if "gamma" in given:  # a user who names one discount means it to hold
+        values["gamma_final"] = None
     return Settings.read(values | given)
 
 
@@ -69,6 +71,8 @@ def resolve_from_weights(given: dict[str, Any], preset: str | None, origin: Agen
     """A run from --init keeps the network, the view, the stages and the objective, and learns gently."""
     recorded = origin.model_dump(exclude={"cartridge"})
     same_schedule = "schedule_start" in given
+    if recorded.get("gamma_final") and not same_schedule:
+        recorded |= {"gamma": recorded["gamma_final"], "gamma_final": None}
     kept = {*AgentSettings.model_fields, *OBJECTIVE, *(SCHEDULE if same_schedule else ())}
     if "gamma" in given or "end_reward" in given:
         kept -= set(FOLLOW_GAMMA)
