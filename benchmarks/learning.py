@@ -1,4 +1,4 @@
-"""Wall time to a reliable agent, with the default settings. Give any of: first, mastery, unseen."""
+"""Wall time to a reliable agent, with the default settings. Give any of: first, mastery, unseen, distill."""
 
 import sys
 from collections.abc import Iterator
@@ -52,8 +52,16 @@ def unseen(stock: float) -> Iterator[list[object]]:
         ]
 
 
+def distill(stock: float) -> Iterator[list[object]]:
+    """The whole command for a teacher and its student, in float32."""
+    for seed in SEEDS:
+        run = train_and_test("--algo", "distill", "--no-mixed-precision", "--seed", seed, "--minutes", 5)
+        steps = f"{run['teacher_steps']:,} and {run['steps'] - run['teacher_steps']:,}"
+        yield [f"seed {seed}", f"{run['wall']:.0f}", f"{run['wall'] * stock:,.0f}", steps, f"{run['tested']:.0%}"]
+
+
 if __name__ == "__main__":
-    parts = {"first": first, "mastery": mastery, "unseen": unseen}
+    parts = {"first": first, "mastery": mastery, "unseen": unseen, "distill": distill}
     for name in sys.argv[1:] or parts:
         speed = stock_speed()
         print(f"\n{name}: the stock stack takes {speed:.0f} steps a second")

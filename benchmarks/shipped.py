@@ -1,5 +1,6 @@
-"""The shipped agent's table: the standard test, then nes-py, no sticky buttons, The Lost Levels and whole games."""
+"""A shipped agent's table: the standard test, then nes-py, no sticky buttons, The Lost Levels and whole games."""
 
+import sys
 from typing import Any
 
 from common import command, table
@@ -16,7 +17,8 @@ def cell(row: dict[str, Any]) -> str:
 
 
 if __name__ == "__main__":
-    results = [command("evaluate", "pretrained", *flags) for flags in TESTS.values()]
+    name = sys.argv[1] if sys.argv[1:] else "pretrained"
+    results = [command("evaluate", name, *flags) for flags in TESTS.values()]
     first, *others = (result["stages"] for result in results)
     rows = [
         [stage, cell(row), "{:.0%} to {:.0%}".format(*row["interval"]), *(cell(each[stage]) for each in others)]
@@ -24,6 +26,6 @@ if __name__ == "__main__":
     ]
     means = [f"{result['clear_rate']:.1%}" for result in results]
     table(["Stage", "Standard test", "95% interval", *list(TESTS)[1:]], [*rows, ["All", means[0], "", *means[1:]]])
-    lost = command("evaluate", "pretrained", "--stage", "lost", "--episodes", 50)["stages"]
+    lost = command("evaluate", name, "--stage", "lost", "--episodes", 50)["stages"]
     table(["Stage", "Clears", "Mean distance"], ([s, cell(r), round(r["distance"])] for s, r in lost.items()))
-    print(command("evaluate", "pretrained", "--game")["game"])
+    print(command("evaluate", name, "--game")["game"])

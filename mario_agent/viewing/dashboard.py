@@ -57,7 +57,8 @@ def draw(surface: pygame.Surface, scene: Scene, status: str) -> None:
     if scene.end:
         _draw_ending(canvas, scene)
     canvas.text(PANEL, 20, scene.stage, size=30)
-    canvas.text(PANEL + PANEL_WIDTH, 20, scene.label, ACCENT, anchor="midright", width=PANEL_WIDTH - 50)
+    room = PANEL_WIDTH - (50 if scene.lives is None else 100)
+    canvas.text(PANEL + PANEL_WIDTH, 20, scene.label, ACCENT, anchor="midright", width=room)
     canvas.bar((PANEL, 38, PANEL_WIDTH, 8), scene.share_of_area, GOOD)
     if scene.lives is not None:
         canvas.text(PANEL + 48, 20, f"lives {scene.lives}", DIM)
