@@ -118,8 +118,11 @@ def load(
     return load_agent(path, parts, choose_device(device))
 
 
-def evaluate(agent: "Agent | str | Path" = "pretrained", **options: Any) -> dict[str, Any]:
-    """The standard test. Takes `stage`, `episodes`, `game`, `seed`, `sticky`, `engine`, `cores` and `rom`."""
+def evaluate(agent: "Agent | str | Path | None" = None, **options: Any) -> dict[str, Any]:
+    """The standard test. Takes `stage`, `episodes`, `game`, `seed`, `sticky`, `engine`, `cores` and `rom`.
+
+    With `look_ahead` it is no longer that test, and the agent is by default "teacher", not "pretrained".
+    """
     started, call = time.monotonic(), EvaluateCall.read(options)
     agent = _agent_for(call, agent)
 
@@ -127,6 +130,7 @@ def evaluate(agent: "Agent | str | Path" = "pretrained", **options: Any) -> dict
     from mario_agent.evaluation import BATCH, by_stage, play_episodes, summarize, summarize_games
 
     result: dict[str, Any] = {"weights": agent.path and str(agent.path), "reads_ram": agent.settings.reads_ram}
+    result["look_ahead"] = call.look_ahead
     stage, rom = "1-1" if call.game else call.stage, None
     if not agent.settings.env:
         cartridge = find_cartridge(agent.settings, call.rom, stage)
@@ -134,11 +138,12 @@ def evaluate(agent: "Agent | str | Path" = "pretrained", **options: Any) -> dict
         rom = cartridge.path
     episodes = play_episodes(
         agent,
-        call.episodes or (50 if call.game else 100),
+        call.episode_count,
         stage,
         seed=(call.seed,),
         cores=call.cores or hardware.available_cores(),
         batch=GAMES_BATCH if call.game else BATCH,
+        look_ahead=call.look_ahead,
         whole_game=call.game,
         engine=call.engine,
         sticky=call.sticky,
@@ -153,10 +158,10 @@ def evaluate(agent: "Agent | str | Path" = "pretrained", **options: Any) -> dict
     return result | {"seconds": time.monotonic() - started}
 
 
-def clip(agent: "Agent | str | Path" = "pretrained", file: str | Path | None = None, **options: Any) -> "Clip":
+def clip(agent: "Agent | str | Path | None" = None, file: str | Path | None = None, **options: Any) -> "Clip":
     """A video of one episode, which a notebook shows inline. `file` keeps it as an .mp4 or a .gif.
 
-    Takes `stage`, `game`, `seed`, `engine` and `rom`.
+    Takes `stage`, `game`, `seed`, `look_ahead`, `engine` and `rom`.
     """
     call = Playing.read(options)
     agent = _agent_for(call, agent)
@@ -167,7 +172,8 @@ def clip(agent: "Agent | str | Path" = "pretrained", file: str | Path | None = N
     return record_clip(make_show(call, agent), Path(file).expanduser() if file else None)
 
 
-def _agent_for(call: Playing, agent: "Agent | str | Path") -> "Agent":
+def _agent_for(call: Playing, agent: "Agent | str | Path | None") -> "Agent":
+    agent = call.shipped_agent if agent is None else agent
     agent = load(agent) if isinstance(agent, str | Path) else agent
     call.check_suits(agent.settings)
     return agent

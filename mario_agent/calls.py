@@ -66,10 +66,16 @@ class Playing(WhichCartridge):
     game: bool = setting(False, "play the whole game, from 1-1 with three lives")
     seed: Whole = setting(0, "seeds the idle frames and sticky buttons")
     engine: EngineName = setting("fast", "the emulator")
+    look_ahead: bool = setting(False, "try moves in the emulator before each one; never the standard test")
+
+    @property
+    def shipped_agent(self) -> str:
+        """The one to use when none is named."""
+        return "teacher" if self.look_ahead else "pretrained"
 
     def check_suits(self, settings: AgentSettings) -> None:
-        if settings.env and (self.stage or self.game):
-            raise InputError(f"This agent plays {settings.env}, not Mario. Leave out --stage and --game.")
+        if settings.env and (self.stage or self.game or self.look_ahead):
+            raise InputError(f"This agent plays {settings.env}, not Mario. Leave out --stage, --game and --look-ahead.")
         if self.game and self.stage not in (None, "1-1", "all"):
             raise InputError("--game always begins at 1-1. Leave out --stage.")
 
@@ -77,6 +83,12 @@ class Playing(WhichCartridge):
 class EvaluateCall(Playing):
     """The test"""
 
-    episodes: Episodes | None = setting(None, "for each stage (100), or whole games with --game (50)")
+    episodes: Episodes | None = setting(
+        None, "for each stage (100), or whole games with --game (50); a tenth with --look-ahead"
+    )
     sticky: Annotated[Share, Field(lt=1)] = setting(STICKY, "probability that a frame keeps the last frame's buttons")
     cores: Cores | None = setting(None, "processor cores to use; None for all")
+
+    @property
+    def episode_count(self) -> int:
+        return self.episodes or (50 if self.game else 100) // (10 if self.look_ahead else 1)

@@ -15,6 +15,7 @@ from mario_agent.agent import Agent
 from mario_agent.environments import make_envs
 from mario_agent.estimates import Estimates
 from mario_agent.policies import Policy
+from mario_agent.policies.look_ahead import LookAhead
 from mario_agent.policies.networks import Greedy
 from mario_agent.stepping import Episode, Purpose, Stepper, seed_for
 from wrappers.game.buttons import pack_buttons
@@ -105,6 +106,7 @@ def play_episodes(
     batch: int = BATCH,
     stop: Callable[[], bool] = lambda: False,
     gamma: float | None = None,
+    look_ahead: bool = False,
     **options: Any,
 ) -> list[Episode]:
     """Play `episodes` of each stage. There is no stuck rule unless `options` has one: the game's clock ends them.
@@ -112,17 +114,31 @@ def play_episodes(
     If `stop` cuts it short, the result is empty. With `gamma`, each episode also gets its `estimates`.
     """
     stage = stage or agent.settings.stage
+    batch = 1 if look_ahead else batch  # its copies fill a batch of their own
     plan = np.repeat(np.arange(1 if agent.settings.env else len(parse_stages(stage))), episodes)
     firsts, stopping = range(0, len(plan), batch), False
     # A GPU is fed by one thread. Cores that have no batch of their own help with the emulation.
     players = min(cores, len(firsts)) if agent.network.device.type == "cpu" else 1
     options = {"stage": stage, "patience": None, "threads": cores // players, **options}
 
+    def is_over() -> bool:
+        return stopping or stop()
+
     def play_batch(first: int) -> list[Episode]:
-        stages = plan[first : first + batch]
-        with closing(make_envs(agent.settings, agent.parts, len(stages), autoreset=False, **options)) as envs:
-            envs.reset(seed=seed_for(purpose, *seed, first), options={"stage": stages})
-            return _play_out(envs, Greedy(agent.network, envs), lambda: stopping or stop(), gamma)
+        stages, batch_seed = plan[first : first + batch], seed_for(purpose, *seed, first)
+
+        def begin(**changes: Any) -> Any:
+            envs = make_envs(agent.settings, agent.parts, len(stages), autoreset=False, **options | changes)
+            envs.reset(seed=batch_seed, options={"stage": stages})
+            return envs
+
+        with closing(begin()) as envs:
+            if not look_ahead:
+                return _play_out(envs, Greedy(agent.network, envs), is_over, gamma)
+            # Look-ahead needs the fast engine. With the same seed, a twin on it meets the same noise.
+            twin = begin(engine="fast")
+            steps = Stepper(twin).play(LookAhead(agent.network, twin, batch_seed, is_over))
+            return _play_out(envs, lambda _: next(steps).decision, is_over, gamma)
 
     torch_threads = torch.get_num_threads()
     pool = ThreadPoolExecutor(players, initializer=torch.set_num_threads, initargs=(1,))

@@ -24,7 +24,7 @@ from wrappers.engines import make_engine
 from wrappers.game.cartridges import load_cartridge
 from wrappers.game.ends import End
 from wrappers.game.stages import Stage
-from wrappers.practice.search import play_back
+from wrappers.practice.routes import play_back
 from wrappers.state import STATE_SIZE
 
 

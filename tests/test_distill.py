@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import DATA, TINY, same_weights, weights_of
+from conftest import DATA, TINY, random_actions, same_weights, weights_of
 
 import mario_agent
+from mario_agent.accelerate.cells import cut_into_cells
 from mario_agent.formats.routes import load_routes
 from mario_agent.networks import eyes
 from mario_agent.networks.encoders import StateEncoder
@@ -15,6 +16,7 @@ from mario_agent.parts import Parts
 from mario_agent.training.defaults import resolve, resolve_from_weights
 from wrappers import make_vec, state
 from wrappers.game.stages import Stage
+from wrappers.observations import as_array
 from wrappers.tiles import CELL, GRID
 
 QUICK = [*TINY, "--algo", "distill", "--teacher-steps", 8192, "--learn-every", 16, "--check-episodes", 1]
@@ -116,3 +118,14 @@ def test_the_rising_discount_gives_way_to_the_users_and_to_that_of_trained_weigh
     named = resolve({"view": "state", "gamma": 0.99})
     inherited = resolve_from_weights({}, None, mario_agent.load("teacher").settings, Parts())
     assert [(each.gamma, each.gamma_final) for each in (named, inherited)] == [(0.99, None), (0.998, None)]
+
+
+def test_reading_each_distinct_cell_once_changes_nothing():
+    envs = make_vec("1-1,2-2,4-4", 6, view="tiles", named=True)
+    envs.reset(seed=0)
+    for actions in random_actions(np.random.default_rng(0), 12, 6):
+        observation = envs.step(actions)[0]
+    pixels = torch.from_numpy(as_array(observation)).permute(0, 2, 3, 1)
+    (distinct, places), (every, in_order) = cut_into_cells(pixels), cut_into_cells(pixels.float())
+    assert torch.equal(distinct[places].float(), every[in_order])
+    assert len(places.unique()) == len(every.unique(dim=0)) < len(every) / 2

@@ -26,3 +26,7 @@ class Controller:
     def press(self, actions: np.ndarray, held: np.ndarray, draws: np.ndarray) -> np.ndarray:
         """A byte for each game and each frame of the step. `draws` has a uniform number for each of them."""
         return sticky_buttons(hold(self.buttons[actions], self.frame_skip), held, draws, self._sticky)
+
+    def draws_for(self, luck: np.ndarray) -> np.ndarray:
+        """Draws for a whole step from one uniform number. The lower it is, the longer the old buttons stick."""
+        return np.where(luck[..., None] < self._sticky ** np.arange(1, self.frame_skip + 1), 0.0, 1.0)

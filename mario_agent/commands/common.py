@@ -32,16 +32,16 @@ class WhichAgent(OwnCode):
 
     checkpoint: str | None = setting(
         None,
-        "a run folder, a weights file, pretrained or teacher; by default the newest run, else pretrained",
+        "a run folder, a weights file, pretrained or teacher; by default the newest run, else a shipped one",
         positional=True,
         nargs="?",
         metavar="CHECKPOINT",
     )
     device: Device = setting("cpu", "where the network runs")
 
-    def load(self, newest: bool = False) -> "Agent":
+    def load(self, newest: bool = False, otherwise: str = "pretrained") -> "Agent":
         own_code = self.model_dump(include=set(OwnCode.model_fields))
-        return api.load(runs.find_weights(self.checkpoint, newest), self.device, **own_code)
+        return api.load(runs.find_weights(self.checkpoint, newest, otherwise), self.device, **own_code)
 
 
 def quote(path: Path | str) -> str:

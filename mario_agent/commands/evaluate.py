@@ -12,10 +12,13 @@ GROUPS = (WhichAgent, Playing, EvaluateCall, OwnCode, WhichCartridge, Output)
 
 def run(flags: dict[str, Any]) -> dict[str, Any]:
     output, which, call = Output.take(flags), WhichAgent.take(flags), EvaluateCall.read(flags)
-    agent = which.load()
+    agent = which.load(otherwise=call.shipped_agent)
     call.check_suits(agent.settings)
-    test = "the standard test" if call.sticky == STICKY else f"sticky buttons at {call.sticky}, not the standard test"
-    print(f"{agent.path}, {'greedy' if agent.settings.env else f'on the {call.engine} engine, by {test}'}", flush=True)
+    changes = ["look-ahead"] * call.look_ahead + [f"sticky buttons at {call.sticky}"] * (call.sticky != STICKY)
+    test = f"with {' and '.join(changes)}, not the standard test" if changes else "by the standard test"
+    print(f"{agent.path}, {'greedy' if agent.settings.env else f'on the {call.engine} engine, {test}'}", flush=True)
+    if call.look_ahead:
+        print("Each stage that it plays takes a second or more.", flush=True)
 
     result = api.evaluate(agent, **flags)
     if call.game:
@@ -23,6 +26,8 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
     else:
         stages = result["stages"]
         _show_stages(stages | ({"all": result["all"]} if len(stages) > 1 else {}), mario=not agent.settings.env)
+    if call.look_ahead:
+        print("These figures are with look-ahead: the agent tried its moves in the emulator first.")
     if result["reads_ram"]:
         print("This network reads the game's state from RAM. It is no pixel agent.")
     if result.get("note"):

@@ -1,13 +1,14 @@
 """Watch an agent in a window, record it, or play yourself."""
 
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mario_agent.calls import OwnCode, Playing, WhichCartridge
 from mario_agent.commands.common import Output, WhichAgent, quote
 from mario_agent.formats.storage import check_output, reserve
-from mario_agent.options import Episodes, Options, UserPath, setting
+from mario_agent.options import Episodes, Options, UserPath, flag, setting
 from wrappers.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ EXCLUSIVE = {
     "tile": ("follow", "game"),
     "failures": ("human", "route", "follow", "game"),
     "record": ("route", "game"),
+    "look_ahead": ("human", "route"),
 }
 
 
@@ -58,9 +60,11 @@ def run(flags: dict[str, Any]) -> dict[str, Any]:
     result: dict[str, Any] = {"weights": agent and str(agent.path), "video": None, "recording": None, "episodes": []}
     show = _make_show(call, agent)
     if show:
-        result |= _present(show, call, agent, windowed)
+        with closing(show):
+            result |= _present(show, call, agent, windowed)
     reads_ram = agent.settings.reads_ram if agent else any(episode["reads_ram"] for episode in result["episodes"])
-    return call.finish(result | {"reads_ram": reads_ram, "note": show.note if show else ""})
+    look_ahead = call.look_ahead or any(episode["look_ahead"] for episode in result["episodes"])
+    return call.finish(result | {"reads_ram": reads_ram, "look_ahead": look_ahead, "note": show.note if show else ""})
 
 
 def _make_show(call: Call, agent: "Agent | None") -> "Show | None":
@@ -72,7 +76,13 @@ def _make_show(call: Call, agent: "Agent | None") -> "Show | None":
         what = f"It played {played} to find these." if show else f"It lost none of {played}. Try another --seed."
     else:
         show = make_show(call, agent, call.route, call.tile)
-        what = f"Playing {agent.path}" if agent else f"Replaying {call.route}" if call.route else "Over to you."
+        what = (
+            f"Playing {agent.path}{' with look-ahead' * call.look_ahead}"
+            if agent
+            else f"Replaying {call.route}"
+            if call.route
+            else "Over to you."
+        )
     print(f"{what}\n{show.note if show else ''}".strip(), flush=True)
     return show
 
@@ -125,7 +135,7 @@ def _episodes(call: Call, show: "Show", endless: bool) -> int | None:
 
 
 def _describe(result: dict[str, Any]) -> str:
-    player = result["player"] + ", reads RAM" * result["reads_ram"]
+    player = result["player"] + ", look-ahead" * result["look_ahead"] + ", reads RAM" * result["reads_ram"]
     cause = f", cause: {result['cause']}" if result["cause"] else ""
     return f"{result['stage']}: {result['end']} after {result['seconds']} s ({player}){cause}"
 
@@ -134,8 +144,8 @@ def _check(call: Call) -> None:
     for name, others in EXCLUSIVE.items():
         for other in others:
             if getattr(call, name) and getattr(call, other):
-                clash = "a CHECKPOINT" if other == "checkpoint" else f"--{other}"
-                raise InputError(f"--{name} does not go with {clash}. Leave one out.")
+                clash = "a CHECKPOINT" if other == "checkpoint" else flag(other)
+                raise InputError(f"{flag(name)} does not go with {clash}. Leave one out.")
     if call.video:
         check_output(call.video, ".mp4", ".gif")
     if call.record:
@@ -147,7 +157,7 @@ def _check(call: Call) -> None:
 
 
 def _load(call: Call) -> "Agent":
-    agent = call.load(newest=call.follow)
+    agent = call.load(call.follow, call.shipped_agent)
     call.check_suits(agent.settings)
     if agent.settings.env and (call.failures or call.record):
         raise InputError(f"This agent plays {agent.settings.env}, not Mario. Leave out --failures and --record.")

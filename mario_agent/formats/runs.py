@@ -46,10 +46,10 @@ def _last_trained(folder: Path) -> float:
     return max(path.stat().st_mtime for name in (SETTINGS, EXPERIMENT, LATEST) for path in folder.glob(name))
 
 
-def find_weights(checkpoint: str | Path | None, newest: bool = False) -> Path:
+def find_weights(checkpoint: str | Path | None, newest: bool = False, otherwise: str = "pretrained") -> Path:
     """The file that CHECKPOINT names. For a run that is its best weights, or with `newest` its latest."""
     if checkpoint is None:
-        checkpoint = newest_run(holding="*.safetensors") or "pretrained"
+        checkpoint = newest_run(holding="*.safetensors") or otherwise
     if str(checkpoint) in SHIPPED:
         return shipped(str(checkpoint))
     path = Path(checkpoint).expanduser()

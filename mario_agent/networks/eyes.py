@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mario_agent.accelerate.cells import cut_into_cells
 from wrappers import state
 from wrappers.stack import DEPTH
 from wrappers.tiles import CELL, FIRST_TILE_Y, GRID, TILE
@@ -76,15 +77,15 @@ class Eyes(nn.Module):
 
     def forward(self, frames: Tensor, previous_actions: Tensor, focus: Tensor) -> Reading:
         """`focus` is the point that the camera follows, in the game's pixels from the window's corner."""
-        pixels = frames.permute(0, 2, 3, 1)[:, : GRID * CELL, : GRID * CELL]
-        cells = pixels.unflatten(2, (GRID, CELL)).unflatten(1, (GRID, CELL)).transpose(2, 3)
+        pixels = frames.permute(0, 2, 3, 1)
+        cells, places = cut_into_cells(pixels)
         features = self.each_cell(cells)
-        tiles, proposals = self.cell_head(features).float().split([len(state.LAYERS), 1], dim=3)
+        tiles, proposals = _look_up(self.cell_head(features).float(), places).split([len(state.LAYERS), 1], dim=3)
 
         proposals = proposals.flatten(1)
         tie_break = 1e-4 * torch.arange(GRID**2, device=frames.device)  # or each device would choose its own way
         chosen = (proposals - tie_break).topk(CANDIDATES, dim=1).indices
-        found = self.object_head(self.closer_look(_neighborhoods(features, chosen))).float()
+        found = self.object_head(self.closer_look(_neighborhoods(features, places, chosen))).float()
         present, offset, speed, kind = found.split([1, 2, 2, len(state.KINDS)], dim=2)
         place = (_center_of(chosen) + offset / 2 - middle_of_mario(focus)[:, None]) * TILE / state.DISTANCE_UNIT
         objects = torch.cat([present.sigmoid(), place, speed / 2, kind.softmax(dim=2)], dim=2)
@@ -106,20 +107,24 @@ def _center_of(cells: Tensor) -> Tensor:
     return torch.stack([cells % GRID, cells // GRID], dim=-1) + 0.5
 
 
-def _neighborhoods(features: Tensor, cells: Tensor) -> Tensor:
-    """The features of the 3x3 cells around each of `cells`."""
+def _look_up(rows: Tensor, places: Tensor) -> Tensor:
+    return rows.index_select(0, places.flatten()).unflatten(0, places.shape)
+
+
+def _neighborhoods(features: Tensor, places: Tensor, cells: Tensor) -> Tensor:
+    """The features of the 3x3 cells around each of `cells`, and 0 for those beyond the window."""
     side, three = GRID + 2, torch.arange(3, device=cells.device)
     games = torch.arange(len(cells), device=cells.device)[:, None]
     corners = (games * side + cells // GRID) * side + cells % GRID
     around = corners[..., None] + (three[:, None] * side + three).flatten()
-    padded = functional.pad(features, (0, 0, 1, 1, 1, 1)).flatten(0, 2)
-    return functional.embedding(around, padded).flatten(2)
+    padded = functional.pad(places + 1, (1, 1, 1, 1)).flatten()
+    return _look_up(functional.pad(features.float(), (0, 0, 1, 0)), padded[around]).flatten(2)
 
 
 def _around_mario(pixels: Tensor, focus: Tensor) -> Tensor:
     left, top = (((focus[:, axis] + NEAR_CORNER[axis]) * CELL / TILE).round().long() for axis in range(2))
     rows = top[:, None] + torch.arange(NEAR_ROWS, device=pixels.device)
-    inside = (rows >= 0) & (rows < pixels.shape[1])
+    inside = (rows >= 0) & (rows < GRID * CELL)
     strips = pixels.unfold(2, NEAR_COLUMNS, 1).transpose(3, 4)
     games = torch.arange(len(pixels), device=pixels.device)[:, None]
     return strips[games, rows * inside, left[:, None]] * inside[..., None, None]

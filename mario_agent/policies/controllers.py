@@ -1,11 +1,13 @@
 """Policies for one game that is played a frame at a time. Their actions are controller bytes."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mario_agent.agent import Agent
 from mario_agent.policies import Decision
+from mario_agent.policies.look_ahead.futures import Future
 from wrappers.noise import STICKY, sticky_buttons
 from wrappers.observations import Observation
 from wrappers.simulator import Simulator
@@ -13,7 +15,7 @@ from wrappers.simulator import Simulator
 REMEMBERED_VALUES = 125  # decisions: ten seconds, at the usual frame skip
 
 
-def _press(buttons: int) -> Decision:
+def press(buttons: int) -> Decision:
     return {"action": np.array([buttons])}
 
 
@@ -22,7 +24,7 @@ class Person:
         self.buttons = 0  # whoever reads the keyboard sets this
 
     def __call__(self, observation: Observation) -> Decision:
-        return _press(self.buttons)
+        return press(self.buttons)
 
 
 class Recording:
@@ -36,7 +38,7 @@ class Recording:
         return len(self._buttons) - int(self._simulator.idle_frames[0] + self._simulator.steps[0])
 
     def __call__(self, observation: Observation) -> Decision:
-        return _press(self._buttons[-self.frames_left])
+        return press(self._buttons[-self.frames_left])
 
 
 class Thought(NamedTuple):
@@ -45,6 +47,8 @@ class Thought(NamedTuple):
     observation: Observation
     scores: np.ndarray
     values: tuple[float, ...]  # of its latest states, ending with this one
+    action: int  # the best by its scores, unless look-ahead chose another
+    futures: Sequence[Future] = ()  # that look-ahead tried
 
 
 class AgentAtTheController:
@@ -57,18 +61,16 @@ class AgentAtTheController:
         agent.reset()
 
     def __call__(self, observation: Observation) -> Decision:
-        simulator = self._simulator
-        if simulator.steps[0] % self._agent.frame_skip == 0:
-            self._decide(observation["picture"][0])
-        buttons = sticky_buttons(np.array([[self._wanted]]), simulator.held, self._random.random((1, 1)), STICKY)
-        return _press(buttons.item())
+        self._think(observation)
+        buttons = sticky_buttons(np.array([[self._wanted]]), self._simulator.held, self._random.random((1, 1)), STICKY)
+        return press(buttons.item())
 
     def look_on(self, observation: Observation) -> None:
         """While a person or a recording plays, so that it has a view of its own and is ready to take over."""
         held = int(self._simulator.held[0])
         if held in self._agent.buttons:
             self._agent.action = self._agent.buttons.index(held)
-        self(observation)
+        self._think(observation)
 
     def snapshot(self) -> tuple[Any, ...]:
         return self._agent.snapshot(), self._wanted, self.thought
@@ -77,9 +79,12 @@ class AgentAtTheController:
         remembered, self._wanted, self.thought = snapshot
         self._agent.restore(remembered)
 
-    def _decide(self, picture: np.ndarray) -> None:
+    def _think(self, observation: Observation) -> None:
+        if self._simulator.steps[0] % self._agent.frame_skip:
+            return
         agent, previous_action = self._agent, np.array([self._agent.action])
-        self._wanted = agent.act_on_picture(picture, self._simulator.ram[0])
+        self._wanted = agent.act_on_picture(observation["picture"][0], self._simulator.ram[0])
         seen = {name: array.copy("K") for name, array in agent.observation.items()}
         values = (*(self.thought.values if self.thought else ()), float(agent.value))
-        self.thought = Thought(seen | {"previous_action": previous_action}, agent.scores, values[-REMEMBERED_VALUES:])
+        seen["previous_action"] = previous_action
+        self.thought = Thought(seen, agent.scores, values[-REMEMBERED_VALUES:], agent.action)

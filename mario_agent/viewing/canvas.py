@@ -1,10 +1,13 @@
 """Drawing in a fixed layout, on a surface of any size."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
 import pygame
+from numpy.typing import ArrayLike
 
 BACKGROUND, TRACK, DIM, TEXT = (20, 20, 20), (52, 52, 52), (150, 150, 150), (240, 240, 240)
 ACCENT, GOOD, BAD = (248, 184, 0), (88, 216, 84), (248, 120, 88)
@@ -43,8 +46,8 @@ class Canvas:
         self.fill(box, TRACK)
         self.fill((box[0], box[1], box[2] * share, box[3]), color)
 
-    def line(self, points: list[tuple[float, float]], color: Color) -> None:
-        placed = [self._place((x, y, 0, 0)).topleft for x, y in points]
+    def line(self, points: ArrayLike, color: Color) -> None:
+        placed = np.add(np.multiply(points, self._scale), (self._left, self._top)).round().tolist()
         if len(placed) > 1:
             pygame.draw.lines(self._surface, color, False, placed, max(round(2 * self._scale), 1))
 
@@ -71,6 +74,12 @@ class Canvas:
         """RGBA, scaled smoothly, and cut off at the edges of `within`."""
         image = pygame.image.frombytes(pixels.tobytes(), (pixels.shape[1], pixels.shape[0]), "RGBA")
         place = self._place(box)
-        self._surface.set_clip(self._place(within))
-        self._surface.blit(pygame.transform.smoothscale(image, place.size), place)
+        with self.clipped(within):
+            self._surface.blit(pygame.transform.smoothscale(image, place.size), place)
+
+    @contextmanager
+    def clipped(self, box: Box) -> Iterator[None]:
+        """Meanwhile nothing is drawn outside it."""
+        self._surface.set_clip(self._place(box))
+        yield
         self._surface.set_clip(None)

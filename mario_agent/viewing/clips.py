@@ -1,5 +1,6 @@
 """A video of one episode, for Python and for notebooks."""
 
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +25,7 @@ class Clip:
 
 
 def record_clip(show: Show, file: Path | None) -> Clip:
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, closing(show):
         check_output(path := file or Path(folder) / "clip.mp4", ".mp4", ".gif")
         play_through(show, 1, path, lambda: None)
         return Clip(show.results()[0], file, path.read_bytes())

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from mario_agent.stepping import Stepper
 from mario_agent.viewing import dashboard
 from mario_agent.viewing.attention import Attention
 from mario_agent.viewing.cutscenes import cutscene
+from mario_agent.viewing.head_start import LookAheadAtTheController
 from mario_agent.viewing.show import Show
 from wrappers.game import memory
 from wrappers.game.cartridges import Cartridge
@@ -63,8 +65,9 @@ class Match(Show):
 
     def __init__(
         self, program: Sequence[Entry], cartridge: Cartridge, agent: Agent | None, seed: int, engine: str,
-        whole_game: bool,
+        whole_game: bool, look_ahead: bool = False,
     ) -> None:  # fmt: skip
+        self._look_ahead, self._closed = look_ahead, Event()
         self._program, self._agent, self._cartridge, self._whole_game = program, agent, cartridge, whole_game
         self.fps, self.stage_count = cartridge.frames_per_second, len(program)
         self.can_take_over, self.can_show_attention = bool(agent and not program[0].route), bool(agent)
@@ -100,9 +103,8 @@ class Match(Show):
         self._begin()
         self._marks.clear()
         self._player = route.made_by if route else AGENT if agent else PERSON
-        self._account = Account(
-            PATIENCE * self.fps if self.can_take_over and not self._whole_game else None, self._whole_game
-        )
+        may_give_up = self.can_take_over and not (self._whole_game or self._look_ahead)
+        self._account = Account(PATIENCE * self.fps if may_give_up else None, self._whole_game)
         self._recording = Recording(route.buttons, self._simulator) if route else None
         self._autopilot = None
         if route:
@@ -110,8 +112,11 @@ class Match(Show):
             self._simulator.restore(0, starts[route.idle_frames])
         if agent:
             self._skip_to(LEAD_IN + WARM_UP)
-            self._autopilot = AgentAtTheController(agent, self._simulator, self._random)
+            self._autopilot = self._seat(agent)
             self._skip_to(LEAD_IN)
+
+    def close(self) -> None:
+        self._closed.set()
 
     def advance(self, keyboard: int | None = None) -> None:
         simulator, account = self._simulator, self._account
@@ -170,12 +175,13 @@ class Match(Show):
             if self._cutscene_picture is None
             else self._cutscene_picture,
             stage=str(stage),
-            label=dashboard.label(self._player, self._reads_ram, recorded=bool(self._route)),
+            label=dashboard.label(self._player, self._reads_ram, self._looks_ahead, recorded=bool(self._route)),
             end=self.end,
             cause=failures[-1].cause if failures and self.end not in ("", "flag") else None,
             buttons=int(self._simulator.held[0]) if live else 0,
             share_of_area=min(int(memory.x_position(ram)) / memory.area_length(ram, self._cartridge.program), 1.0),
             lives=(int(ram[memory.LIVES]) + 1) % 256 if self._whole_game else None,
+            scroll=memory.scroll(ram) if live else None,
             agent=self._agent,
             thought=thought,
             heat=attention.heat(thought, ram) if attention and thought else None,
@@ -186,7 +192,7 @@ class Match(Show):
 
     def results(self) -> list[dict[str, Any]]:
         scene, seconds = self.scene(), round(int(self._simulator.steps[0]) / self.fps, 1)
-        who = {"player": self._played_by, "reads_ram": self._reads_ram}
+        who = {"player": self._played_by, "reads_ram": self._reads_ram, "look_ahead": self._looks_ahead}
         return [{"stage": scene.stage, **who, "end": self.end, "cause": scene.cause, "seconds": seconds}]
 
     def recordings(self) -> Routes:
@@ -201,6 +207,7 @@ class Match(Show):
             reads_ram=self._reads_ram,
             end=self.end or "stopped",
             idle_frames=idle_frames,
+            look_ahead=self._looks_ahead,
         )
         return {self._stage: route}
 
@@ -214,6 +221,19 @@ class Match(Show):
         if self._route:
             return bool(self._route.reads_ram)
         return bool(self._agent and self._agent.settings.reads_ram)
+
+    @property
+    def _looks_ahead(self) -> bool:
+        return bool(self._route.look_ahead) if self._route else self._look_ahead
+
+    def _seat(self, agent: Agent) -> AgentAtTheController:
+        if self._route or not self._look_ahead:
+            return AgentAtTheController(agent, self._simulator, self._random)
+        self.close()  # the last episode's thread
+        self._closed = Event()
+        return LookAheadAtTheController(
+            agent, self._simulator, self._random, lambda: bytes(self._account.pressed), self._closed
+        )
 
     def _begin(self) -> None:
         self._envs.reset(options={"stage": [self._envs.stages.index(self._stage)]})

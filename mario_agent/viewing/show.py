@@ -40,6 +40,9 @@ class Show(ABC):
         """One frame of the scene that the game has just skipped. Returns False if there is none left."""
         return False
 
+    def close(self) -> None:  # noqa: B027
+        """End whatever works in the background."""
+
     def mark(self) -> None:  # noqa: B027 - only a show that can rewind does anything here
         """Call before each frame that may be rewound."""
 

@@ -53,6 +53,7 @@ def make_failures_show(call: Playing, agent: Agent, wanted: int, tile: bool) -> 
             seed=(call.seed, played),
             cores=hardware.available_cores(),
             batch=ROUND,
+            look_ahead=call.look_ahead,
             engine=call.engine,
             rom=cartridge.path,
             patience=PATIENCE * cartridge.frames_per_second // agent.frame_skip,
@@ -66,6 +67,7 @@ def make_failures_show(call: Playing, agent: Agent, wanted: int, tile: bool) -> 
                 reads_ram=agent.settings.reads_ram,
                 end=str(REASONS[episode.end]),
                 idle_frames=episode.facts["idle_frames"],
+                look_ahead=call.look_ahead,
             )
             program.append(Entry(parse_stages(episode.stage)[0], route))
     return _present(program[:wanted], call, agent, cartridge, tile) if program else None, played
@@ -73,7 +75,7 @@ def make_failures_show(call: Playing, agent: Agent, wanted: int, tile: bool) -> 
 
 def _present(program: list[Entry], call: Playing, agent: Agent | None, cartridge: Cartridge, tile: bool) -> Show:
     def match(entries: list[Entry]) -> Match:
-        return Match(entries, cartridge, agent and agent.twin(), call.seed, call.engine, call.game)
+        return Match(entries, cartridge, agent and agent.twin(), call.seed, call.engine, call.game, call.look_ahead)
 
     show = Tiles([match([entry]) for entry in program]) if tile else match(program)
     show.note = cartridge_note(agent.settings, cartridge) if agent else ""

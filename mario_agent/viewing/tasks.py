@@ -52,7 +52,7 @@ class TaskMatch(Show):
         canvas.text(8, height + STATUS_HEIGHT / 2, words, DIM, 17, width=width - 16)
 
     def results(self) -> list[dict[str, Any]]:
-        who, seconds = {"player": "agent", "reads_ram": False}, round(self._count / self.fps, 1)
+        who, seconds = {"player": "agent", "reads_ram": False, "look_ahead": False}, round(self._count / self.fps, 1)
         return [{"stage": self._name, **who, "end": self.end, "cause": None, "seconds": seconds}]
 
     def _picture(self) -> np.ndarray:

@@ -32,6 +32,10 @@ class Tiles(Show):
                 match.advance()
         self.end = "over" if all(match.end for match in self._matches) else ""
 
+    def close(self) -> None:
+        for match in self._matches:
+            match.close()
+
     def draw(self, surface: pygame.Surface, status: str = "") -> None:
         canvas = Canvas(surface, self.size)
         for index, match in enumerate(self._matches):

@@ -15,6 +15,8 @@ from wrappers.compiling import kernel
 from wrappers.game import memory
 from wrappers.game.trails import BONUS, LEAP, NO_EXIT, OVERSHOT, TRAIL_POINT, Trail, has_strayed, point_reached
 
+SENT_BACK = 512  # pixels
+
 _PLACE = np.dtype(
     [
         ("area", np.int32),
@@ -60,6 +62,10 @@ class Progress:
     def x(self) -> np.ndarray:
         return self._places["x"]
 
+    def furthest(self, index: int) -> int:
+        """The x at which new ground begins, in the area where that game is."""
+        return int(self._places["furthest"][index, self.area[index]])
+
     def begin(self, index: int, ram: np.ndarray, distance: int = 0) -> None:
         """From here on, all ground is new."""
         area, x, furthest = memory.area(ram), memory.x_position(ram), np.zeros(memory.AREAS)
@@ -69,6 +75,11 @@ class Progress:
     def update(self, ram: np.ndarray, games: np.ndarray, stages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pixels that each game gained, and whether it has strayed from its trail."""
         return _update(self._places, ram, games, stages, self._points, self._first_point, self._exits)
+
+
+def sent_back(progress: Progress, area: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Whether a maze has just moved each game far back from that place."""
+    return (progress.area == area) & (progress.x < x - SENT_BACK)
 
 
 @kernel

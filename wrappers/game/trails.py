@@ -35,6 +35,10 @@ class Trail(NamedTuple):
     points: np.ndarray  # of TRAIL_POINT
     maze: bool
 
+    @property
+    def length(self) -> int:
+        return int(self.points["along"][-1])
+
     def exits(self) -> np.ndarray:
         """For each area, the x at which the trail leaves it by a pipe, or NO_EXIT."""
         exits, areas = np.full(memory.AREAS, NO_EXIT), self.points["area"]
@@ -58,7 +62,8 @@ def _footholds(ram: np.ndarray) -> list[Point]:
     leaps = (abs(np.diff(memory.x_position(ram))) > LEAP) | (np.diff(memory.area(ram)) != 0)
     ram = ram[np.append(memory.has_footing(ram[:-1]) | leaps, True)]
     floors = memory.y_position(ram)
-    floors[-1] = floors[-2]  # the route ends in mid-air, and the way from its last footing must earn something too
+    if len(ram) > 1 and not memory.has_footing(ram[-1]):  # the way to the flagpole must earn something too
+        floors[-1] = floors[-2]
     places = np.column_stack([memory.area(ram), memory.x_position(ram), floors, ram[:, memory.COINS]])
     return [Point(area, x, floor, coins, along=0) for area, x, floor, coins in places.tolist()]
 

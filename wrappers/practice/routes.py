@@ -1,23 +1,60 @@
 """Routes found by search: finding many at once, and what training takes from them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from wrappers.controller import Controller
-from wrappers.engines import make_engine
+from wrappers.engines import Engine, make_engine
 from wrappers.game.cartridges import Cartridge
 from wrappers.game.ends import End
 from wrappers.game.stages import Stage
-from wrappers.game.trails import Trail
+from wrappers.game.trails import Trail, make_trail
 from wrappers.practice.retries import RUN_UP
-from wrappers.practice.search import Route, find_route, play_back, trail_of
+from wrappers.practice.search import GAMES, Quest, find_way, frames_of, play_frames
 from wrappers.simulator import Setup, Simulator, Snapshot
+from wrappers.skip import FRAME_SKIP
+
+ROUNDS = 3000  # of the search
+START_EVERY = 2  # steps along a route
+
+
+class Route(NamedTuple):
+    """What search found, or a recording of an episode, which need not reach the flag."""
+
+    buttons: bytes  # one for each frame, from the stock environment's reset()
+    maze: bool  # whether the game ever sent the search back
+    cartridge: str | None = None  # the digest of the one that it was found on, if that is known
+    made_by: str = "search"  # or "agent", "person", or "agent and person"
+    reads_ram: bool = False  # whether that agent does
+    end: str = "flag"  # or "death", "time", "stuck", or "stopped" if it was left unfinished
+    idle_frames: int = 0  # how many of the buttons come before the player's first
+    look_ahead: bool = False  # whether that agent tried its moves in the emulator first
+
 
 Routes = dict[Stage, Route]
-START_EVERY = 2  # steps along a route
+
+
+def play_back(engine: Engine, stage: Stage, buttons: bytes, draw: bool = False) -> Iterator[End]:
+    engine.boot(0, stage)
+    yield from play_frames(engine, buttons, draw)
+
+
+def find_route(
+    stage: Stage, seed: int, engine_name: str, cartridge: Cartridge, stop: Callable[[], bool]
+) -> Route | None:
+    engine = make_engine(engine_name, GAMES, cartridge)
+    engine.boot(0, stage)
+    quest = Quest(engine.state[[0]], Controller("run", FRAME_SKIP, sticky=0))
+    way = find_way(engine, quest, ROUNDS, np.random.default_rng([seed, stage.number]), stop)
+    if not way:
+        return None
+    buttons = frames_of(way.path, FRAME_SKIP)
+    until_flag = sum(1 for _ in play_back(engine, stage, buttons))
+    return Route(buttons[:until_flag], way.maze, cartridge.digest)
 
 
 def find_routes(
@@ -60,7 +97,8 @@ def trails_of(routes: Mapping[Stage, Route], cartridge: Cartridge) -> dict[Stage
 
 @lru_cache(maxsize=64)  # every batch of every check asks for them
 def _trail(stage: Stage, route: Route, cartridge: Cartridge) -> Trail:
-    return trail_of(make_engine("fast", 1, cartridge), stage, route)
+    engine = make_engine("fast", 1, cartridge)
+    return make_trail(np.array([engine.ram[0].copy() for _ in play_back(engine, stage, route.buttons)]), route.maze)
 
 
 def starts_along(route: Route, start: Snapshot, setup: Setup, controller: Controller) -> list[Snapshot]:

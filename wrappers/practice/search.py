@@ -1,70 +1,121 @@
-"""Finds a way through a stage by archive search over snapshots (after Go-Explore: Ecoffet et al., 2021).
+"""Finds a way onward by archive search over snapshots (after Go-Explore: Ecoffet et al., 2021).
 
 The archive keeps, for each small cell of the stage, the quickest snapshot that reached it. The
 search picks promising cells, plays at random from them, and files whatever it reaches.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wrappers.actions import ACTION_SETS
-from wrappers.engines import Engine, make_engine
+from wrappers.actions import LEFT, RIGHT, A
+from wrappers.controller import Controller
+from wrappers.engines import Engine
 from wrappers.game import memory
-from wrappers.game.cartridges import Cartridge
 from wrappers.game.ends import End
-from wrappers.game.progress import Progress
-from wrappers.game.stages import Stage
+from wrappers.game.progress import Progress, sent_back
 from wrappers.game.trails import Trail, make_trail
-from wrappers.skip import FRAME_SKIP, hold
+from wrappers.skip import hold
 
 GAMES, STEPS = 32, 24  # in each round
-BUTTONS = np.array(ACTION_SETS["run"], np.uint8)
-WANDERING = (0.12, 0.12, 0.28, 0.08, 0.10, 0.30)  # probabilities of those actions
-HURRYING = (0.04, 0.04, 0.46, 0.02, 0.02, 0.42)
+# How often an action is tried, by its direction and whether it jumps.
+WANDERING = {0: 0.12, LEFT: 0.12, RIGHT: 0.28, A: 0.08, LEFT | A: 0.10, RIGHT | A: 0.30}
+HURRYING = {0: 0.04, LEFT: 0.04, RIGHT: 0.46, A: 0.02, LEFT | A: 0.02, RIGHT | A: 0.42}
 LONGEST_HOLD = 7  # steps
 CELL = 16  # pixels
 PACE = 7  # pixels a step that a cell must have averaged to look no worse than the start; running makes 10
 PIXELS_PER_PICK = 24  # how much less promising a cell looks each time it is tried
-SENT_BACK = 512  # pixels
-ROUNDS, HURRIED_ROUNDS = 3000, 400
+HURRIED_SHARE = 2 / 15  # a search in a hurry gets this share of the rounds that a wandering one does
 
 
-class Route(NamedTuple):
-    """What search found, or a recording of an episode, which need not reach the flag."""
+class Quest(NamedTuple):
+    console: Any  # where it begins, as one row of an engine's state
+    controller: Controller  # for its actions and its frame skip. A search has no noise
+    goal: float = math.inf  # pixels of progress that will do in place of the flag
 
-    buttons: bytes  # one for each frame, from the stock environment's reset()
+
+class Way(NamedTuple):
+    path: bytes  # one controller byte for each step
     maze: bool  # whether the game ever sent the search back
-    cartridge: str | None = None  # the digest of the one that it was found on, if that is known
-    made_by: str = "search"  # or "agent", "person", or "agent and person"
-    reads_ram: bool = False  # whether that agent does
-    end: str = "flag"  # or "death", "time", "stuck", or "stopped" if it was left unfinished
-    idle_frames: int = 0  # how many of the buttons come before the player's first
 
 
 class _Cell(NamedTuple):
     console: Any
     progress: np.ndarray
-    path: bytes  # one controller byte for each step
+    path: bytes
+
+
+def find_way(
+    engine: Engine, quest: Quest, rounds: int, random: np.random.Generator, stop: Callable[[], bool]
+) -> Way | None:
+    """Hurry to the right. If that fails, wander until the goal turns up, then hurry along the way found."""
+    hurried_rounds = round(rounds * HURRIED_SHARE)
+    hurry = _Search(engine, quest, random, trail=None, wander=False)
+    if path := hurry.run(hurried_rounds, lambda: stop() or hurry.sent_back):
+        return Way(path, hurry.sent_back)
+    wander = _Search(engine, quest, random, trail=None, wander=True)
+    if not (path := wander.run(rounds, stop)):
+        return None
+    trail = trail_along(engine, quest, path)
+    if math.isfinite(quest.goal):
+        quest = quest._replace(goal=trail.length)
+    retrace = _Search(engine, quest, random, trail, wander=False)
+    shortest = min(path, retrace.run(hurried_rounds, stop) or path, key=len)
+    return Way(shortest, hurry.sent_back or wander.sent_back)
+
+
+def trail_along(engine: Engine, quest: Quest, path: bytes) -> Trail:
+    """One on which nothing counts but following it."""
+    _load(engine, quest.console)
+    frames = play_frames(engine, frames_of(path, quest.controller.frame_skip))
+    return make_trail(np.array([engine.ram[0].copy() for _ in frames]), maze=True)
+
+
+def frames_of(path: bytes, frame_skip: int) -> bytes:
+    return np.frombuffer(path, np.uint8).repeat(frame_skip).tobytes()
+
+
+def play_frames(engine: Engine, buttons: bytes, draw: bool = False) -> Iterator[End]:
+    """Play on console 0, yielding its End after each frame, until one of them ends the episode."""
+    games, ends = np.array([0]), np.zeros(len(engine.ram), np.int8)
+    for pressed in buttons:
+        engine.advance(games, np.full((len(ends), 1), pressed, np.uint8), ends, draw)
+        yield End(ends[0])
+        if ends[0]:
+            return
+
+
+def random_actions(
+    buttons: np.ndarray, steps: int, taste: Mapping[int, float], random: np.random.Generator
+) -> np.ndarray:
+    """Indices into `buttons`. Each is held for a while, or no jump would get far."""
+    weights = np.array([taste.get(pressed & (LEFT | RIGHT | A), taste[0]) for pressed in buttons.tolist()])
+    actions = random.choice(len(buttons), steps, p=weights / weights.sum())
+    return actions.repeat(random.integers(1, LONGEST_HOLD + 1, steps))[:steps]
+
+
+def _load(engine: Engine, console: Any) -> np.ndarray:
+    """Returns its RAM. nes-py's is a copy, which only playing brings up to date: hence a step of no frames."""
+    engine.state[:1] = console
+    consoles = len(engine.ram)
+    engine.advance(np.array([0]), np.zeros((consoles, 0), np.uint8), np.zeros(consoles, np.int8), draw=False)
+    return engine.ram[0]
 
 
 class _Search:
     def __init__(
-        self,
-        engine: Engine,
-        stage: Stage,
-        random: np.random.Generator,
-        trail: Trail | None,
-        wander: bool,
+        self, engine: Engine, quest: Quest, random: np.random.Generator, trail: Trail | None, wander: bool
     ) -> None:
         """To `wander` is to seek rarely seen cells; otherwise the search prefers those far ahead for their time."""
-        self._engine, self._stage, self._random, self._wander = engine, stage, random, wander
+        self._engine, self._quest, self._random, self._wander = engine, quest, random, wander
         self._progress = Progress(GAMES, [trail])
         self._count_coins = wander or trail is not None  # a hidden block shows in nothing else
         self.sent_back = False
-        engine.boot(0, stage)
-        self._progress.begin(0, engine.ram[0])
+        ram = _load(engine, quest.console)
+        self._stage_number = memory.stage_number(ram)
+        self._progress.begin(0, ram)
         self._cells = [self._cell(0, b"")]
         self._places: dict[int, int] = {}
         self._ahead, self._picks, self._visits = [0], [0], [0]
@@ -90,11 +141,9 @@ class _Search:
 
     def _random_buttons(self) -> np.ndarray:
         """(GAMES, STEPS). Half the games wander even in a hurry, for the places where haste is no use."""
-        buttons = np.empty((GAMES, STEPS), np.uint8)
-        for index in range(GAMES):
-            actions = self._random.choice(BUTTONS, STEPS, p=WANDERING if self._wander or index % 2 else HURRYING)
-            buttons[index] = actions.repeat(self._random.integers(1, LONGEST_HOLD + 1, STEPS))[:STEPS]
-        return buttons
+        buttons = self._quest.controller.buttons
+        tastes = [WANDERING if self._wander or index % 2 else HURRYING for index in range(GAMES)]
+        return buttons[np.stack([random_actions(buttons, STEPS, taste, self._random) for taste in tastes])]
 
     def _explore(self, chosen: np.ndarray) -> bytes | None:
         engine, progress, ram = self._engine, self._progress, self._engine.ram
@@ -105,16 +154,18 @@ class _Search:
         one_stage, winners = np.zeros(GAMES, np.int64), []
         for step in range(STEPS):
             area, x = progress.area.copy(), progress.x.copy()
-            engine.advance(games, hold(buttons[:, step], FRAME_SKIP), ends, draw=False)
+            engine.advance(games, hold(buttons[:, step], self._quest.controller.frame_skip), ends, draw=False)
             _, lost = progress.update(ram, games, one_stage)
-            sent_back = (progress.area == area) & (progress.x < x - SENT_BACK) | memory.took_wrong_turn(ram)
-            self.sent_back |= bool(sent_back[games].any())
-            lost |= sent_back | (memory.stage_number(ram) != self._stage.number)
+            looped = sent_back(progress, area, x) | memory.took_wrong_turn(ram)
+            self.sent_back |= bool(looped[games].any())
+            lost |= looped | (memory.stage_number(ram) != self._stage_number)
             games = games[~lost[games]]
-            winners += [origins[i].path + buttons[i, : step + 1].tobytes() for i in games[ends[games] == End.FLAG]]
+            standing = memory.has_footing(ram) & (ends == End.NONE)
+            arrived = (ends == End.FLAG) | standing & (progress.distance >= self._quest.goal)
+            winners += [origins[i].path + buttons[i, : step + 1].tobytes() for i in games[arrived[games]]]
             games = games[ends[games] == End.NONE]
             keys = self._keys()
-            for index in games[memory.has_footing(ram)[games]].tolist():
+            for index in games[standing[games]].tolist():
                 self._file(keys[index], index, origins[index].path + buttons[index, : step + 1].tobytes())
         return min(winners, key=len, default=None)
 
@@ -144,40 +195,3 @@ class _Search:
 
     def _cell(self, index: int, path: bytes) -> _Cell:
         return _Cell(self._engine.state[[index]], self._progress.state[index].copy(), path)
-
-
-def play_back(engine: Engine, stage: Stage, buttons: bytes, draw: bool = False) -> Iterator[End]:
-    """Play buttons on console 0, yielding its End after each frame, until one of them ends the episode."""
-    engine.boot(0, stage)
-    games, ends = np.array([0]), np.zeros(len(engine.ram), np.int8)
-    for pressed in buttons:
-        engine.advance(games, np.full((len(ends), 1), pressed, np.uint8), ends, draw)
-        yield End(ends[0])
-        if ends[0]:
-            return
-
-
-def trail_of(engine: Engine, stage: Stage, route: Route) -> Trail:
-    return make_trail(np.array([engine.ram[0].copy() for _ in play_back(engine, stage, route.buttons)]), route.maze)
-
-
-def find_route(
-    stage: Stage, seed: int, engine_name: str, cartridge: Cartridge, stop: Callable[[], bool]
-) -> Route | None:
-    """Hurry to the right. If that fails, wander until the flag turns up, then hurry along the way found."""
-    engine = make_engine(engine_name, GAMES, cartridge)
-    random = np.random.default_rng([seed, stage.number])
-
-    def frames(path: bytes) -> bytes:
-        buttons = np.frombuffer(path, np.uint8).repeat(FRAME_SKIP).tobytes()
-        return buttons[: sum(1 for _ in play_back(engine, stage, buttons))]
-
-    hurry = _Search(engine, stage, random, trail=None, wander=False)
-    if path := hurry.run(HURRIED_ROUNDS, lambda: stop() or hurry.sent_back):
-        return Route(frames(path), hurry.sent_back, cartridge.digest)
-    wander = _Search(engine, stage, random, trail=None, wander=True)
-    if not (path := wander.run(ROUNDS, stop)):
-        return None
-    retrace = _Search(engine, stage, random, trail_of(engine, stage, Route(frames(path), maze=True)), wander=False)
-    shortest = min(path, retrace.run(HURRIED_ROUNDS, stop) or path, key=len)
-    return Route(frames(shortest), hurry.sent_back or wander.sent_back, cartridge.digest)
