@@ -1,6 +1,7 @@
 """What the benchmarks share: running the commands as a user would, and tables."""
 
 import json
+import os
 import platform
 import subprocess
 import sys
@@ -15,6 +16,27 @@ from mario_agent.hardware import available_cores
 
 ROOT = Path(__file__).parent.parent
 UNTUNED_STAGE = "5-1"
+# These hold torch, MKL, oneDNN and Numba to what an ordinary laptop has.
+AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2",
+}
+
+
+def ordinary_processor() -> list[str]:
+    """Unless `--native` was given, holds the commands that follow to AVX2. Returns the flags that they need too."""
+    if "--native" in sys.argv:
+        sys.argv.remove("--native")
+        return []
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        os.environ.update(AVX2)
+    flags = ["--no-mixed-precision"]
+    with TemporaryDirectory() as run:  # so that no timed command has to compile
+        command("train", *flags, "--steps", 2500, "--out", run)
+    return flags
 
 
 def command(*arguments: object, launcher: Sequence[str] = ()) -> dict[str, Any]:

@@ -1,68 +1,73 @@
-"""Wall time to a reliable agent, with the default settings. Give any of: first, mastery, unseen, distill."""
+"""Wall time to a reliable agent, with the default settings, on an ordinary processor unless `--native` is given.
+
+Give any of: first, mastery, unseen, hard, distill, distill_hard.
+"""
 
 import sys
 from collections.abc import Iterator
 from statistics import median
+from typing import Any
 
-from common import table, train_and_test
+from common import ordinary_processor, table, train_and_test
 from stock import stock_speed
 
 ALGORITHMS = ("ddqn", "ppo")
-SEEDS = (0, 1, 2, 3, 4)
-UNSEEN = ("2-1", "3-4", "4-1", "5-1", "6-1", "7-2")  # no default was tuned on these
-BUDGET = 80_000  # stock steps for each of them
+SEEDS = (20, 21, 22, 23, 24)  # no default was tuned on these
+UNSEEN = ("2-1", "3-4", "4-1", "5-1", "6-1")  # likewise
+HARD = ("2-2", "5-3", "7-2", "8-3", "8-4")
+LAST_CHECK = 10  # seconds that a run with a budget keeps for that, and for its report
+
+Rows = Iterator[list[object]]
 
 
-def first(stock: float) -> Iterator[list[object]]:
+def row(name: str, runs: list[dict[str, Any]], stock: float) -> list[object]:
+    """Medians, and each run's own figures if there are several."""
+    seconds = median(run["wall"] for run in runs)
+    each = f" ({', '.join(f'{run["wall"]:.0f}' for run in runs)})" if len(runs) > 1 else ""
+    steps, tested = median(run["steps"] for run in runs), ", ".join(f"{run['tested']:.0%}" for run in runs)
+    return [name, f"{seconds:.0f}{each}", f"{seconds * stock:,.0f}", f"{steps:,.0f}", tested]
+
+
+def on_a_budget(stages: tuple[str, ...], stock_steps: int, stock: float, flags: list[object]) -> Rows:
+    minutes = (stock_steps / stock - LAST_CHECK) / 60
+    for stage in stages:
+        yield row(stage, [train_and_test(*flags, "--stage", stage, "--minutes", minutes)], stock)
+
+
+def first(stock: float, flags: list[str]) -> Rows:
     """The whole of a plain `train`, which stops by itself."""
     for algo in ALGORITHMS:
-        runs = [train_and_test("--algo", algo, "--seed", seed, "--minutes", 5) for seed in SEEDS]
-        seconds = median(run["wall"] for run in runs)
-        yield [
-            algo,
-            f"{seconds:.0f} ({', '.join(f'{run["wall"]:.0f}' for run in runs)})",
-            f"{seconds * stock:,.0f}",
-            f"{median(run['steps'] for run in runs):,} (at most {max(run['steps'] for run in runs):,})",
-            ", ".join(f"{run['tested']:.0%}" for run in runs),
-        ]
+        yield row(algo, [train_and_test(*flags, "--algo", algo, "--seed", seed) for seed in SEEDS], stock)
 
 
-def mastery(stock: float) -> Iterator[list[object]]:
+def mastery(stock: float, flags: list[str]) -> Rows:
     for algo in ALGORITHMS:
-        run = train_and_test("--algo", algo, "--target-clear-rate", None, "--steps", 576_000, episodes=300)
-        yield [
-            algo,
-            f"{run['wall']:.0f}",
-            f"{run['wall'] * stock:,.0f}",
-            f"{run['steps']:,}",
-            f"{run['tested']:.1%}",
-        ]
+        run = train_and_test(*flags, "--algo", algo, "--target-clear-rate", None, "--steps", 576_000, episodes=300)
+        yield row(algo, [run], stock)
 
 
-def unseen(stock: float) -> Iterator[list[object]]:
-    minutes = (BUDGET / stock - 10) / 60  # the rest is for the last check and the report
-    for stage in UNSEEN:
-        run = train_and_test("--stage", stage, "--minutes", minutes, "--target-clear-rate", 0.8)
-        yield [
-            stage,
-            f"{run['wall']:.0f}",
-            f"{run['wall'] * stock:,.0f}",
-            f"{run['steps']:,}",
-            f"{run['tested']:.0%}",
-        ]
+def unseen(stock: float, flags: list[str]) -> Rows:
+    return on_a_budget(UNSEEN, 80_000, stock, [*flags, "--target-clear-rate", 0.8])
 
 
-def distill(stock: float) -> Iterator[list[object]]:
-    """The whole command for a teacher and its student, in float32."""
-    for seed in SEEDS:
-        run = train_and_test("--algo", "distill", "--no-mixed-precision", "--seed", seed, "--minutes", 5)
-        steps = f"{run['teacher_steps']:,} and {run['steps'] - run['teacher_steps']:,}"
-        yield [f"seed {seed}", f"{run['wall']:.0f}", f"{run['wall'] * stock:,.0f}", steps, f"{run['tested']:.0%}"]
+def hard(stock: float, flags: list[str]) -> Rows:
+    return on_a_budget(("7-2", "8-4"), 160_000, stock, [*flags])
+
+
+def distill(stock: float, flags: list[str]) -> Rows:
+    """The whole command for a teacher and its student."""
+    yield row("1-1", [train_and_test(*flags, "--algo", "distill", "--seed", seed) for seed in SEEDS], stock)
+
+
+def distill_hard(stock: float, flags: list[str]) -> Rows:
+    own = [*flags, "--algo", "distill", "--target-clear-rate", 0.85]
+    return on_a_budget((*HARD, "3-1", "6-3", "8-1"), 100_000, stock, own)
 
 
 if __name__ == "__main__":
-    parts = {"first": first, "mastery": mastery, "unseen": unseen, "distill": distill}
+    parts = {part.__name__: part for part in (first, mastery, unseen, hard, distill, distill_hard)}
+    processor = ordinary_processor()
     for name in sys.argv[1:] or parts:
         speed = stock_speed()
         print(f"\n{name}: the stock stack takes {speed:.0f} steps a second")
-        table(["", "Seconds", "In stock steps", "Agent steps", "Standard test"], parts[name](speed))
+        table(["", "Seconds", "In stock steps", "Agent steps", "Standard test"], parts[name](speed, processor))

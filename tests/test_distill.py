@@ -117,7 +117,7 @@ def test_a_run_that_ends_short_of_its_target_suggests_a_teacher(cli):
 def test_the_rising_discount_gives_way_to_the_users_and_to_that_of_trained_weights():
     named = resolve({"view": "state", "gamma": 0.99})
     inherited = resolve_from_weights({}, None, mario_agent.load("teacher").settings, Parts())
-    assert [(each.gamma, each.gamma_final) for each in (named, inherited)] == [(0.99, None), (0.998, None)]
+    assert [(each.gamma, each.gamma_final) for each in (named, inherited)] == [(0.99, None), (0.999, None)]
 
 
 def test_reading_each_distinct_cell_once_changes_nothing():
@@ -129,3 +129,9 @@ def test_reading_each_distinct_cell_once_changes_nothing():
     (distinct, places), (every, in_order) = cut_into_cells(pixels), cut_into_cells(pixels.float())
     assert torch.equal(distinct[places].float(), every[in_order])
     assert len(places.unique()) == len(every.unique(dim=0)) < len(every) / 2
+
+
+@pytest.mark.parametrize(("given", "algo"), [({}, "ppo"), ({"algo": "distill"}, "distill")])
+def test_a_students_weights_go_on_from_reward_unless_it_is_to_be_taught_again(given, algo):
+    settings = resolve_from_weights(given, None, resolve({"algo": "distill"}), Parts())
+    assert (settings.algo, settings.view, settings.objective) == (algo, "tiles", "survival")

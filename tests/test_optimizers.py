@@ -70,3 +70,18 @@ def test_the_textbook_presets_have_neither_muon_nor_averaging(preset):
     settings = resolve({}, preset)
     assert settings.optimizer != "muon"
     assert not settings.averaging
+
+
+@pytest.mark.parametrize("given", [{"algo": "ddqn", "priority": 0.5, "warmup": 128}, {"algo": "ppo", "rollout": 4}])
+def test_two_threads_take_the_gradient_steps_that_one_does(given):
+    def learn(cores):
+        plain = {"mixed_precision": False, "device": "cpu", "replay_size": 512, "learning_rate": 1e-4}
+        with closing(make_trainer(**given, **plain, cores=cores)) as trainer:
+            losses = [trainer.run_round().loss for _ in range(2)]
+            return losses[-1], torch.cat([weights.grad.flatten() for weights in trainer.algorithm.parameters])
+
+    (loss, alone), (shared_loss, shared), (_, again) = learn(1), learn(2), learn(2)
+    assert shared_loss == pytest.approx(loss, rel=0.01)
+    assert (shared - alone).norm() < 0.05 * alone.norm()
+    assert not torch.equal(shared, alone)  # or it was not shared at all
+    assert torch.equal(shared, again)

@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import njit, types
-from numba.core import cgutils
+from numba.core import cgutils, config
 from numba.extending import intrinsic
 from torch import Tensor
 
 SIZE, DEPTH, FILTERS = 4, 4, 32  # the layer that this file serves: 4x4 patches, a stride of 4, four frames
 RUN, PATCH = SIZE * DEPTH, SIZE * SIZE * DEPTH  # bytes in one row of a patch, and in all of it
-ROWS = 4  # of a product that are computed together, in registers
+# Rows of a product that are computed together, in registers. With only 16 of 8 floats each, four would not fit.
+ROWS = 4 if "+avx512f" in (config.CPU_FEATURES or binding.get_host_cpu_features().flatten()) else 2
 kernel = njit(cache=True, nogil=True, fastmath=True)
 
 

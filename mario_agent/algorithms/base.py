@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from mario_agent.accelerate.graphs import graphed
+from mario_agent.accelerate.halves import backward
 from mario_agent.algorithms.optimizers import make_optimizers, restore_optimizer
 from mario_agent.algorithms.schedules import Clock, annealing
 from mario_agent.algorithms.settings import Learning
@@ -83,19 +84,18 @@ class Algorithm[S: Learning](ABC):
         return self._step(batch._make(fields))
 
     def _step_on_device(self, batch: Any) -> Sequence[Tensor]:
-        self.network.train()
-        loss, *more = self.loss(batch)
-        self.network.eval()
         for optimizer in self.optimizers.values():
             optimizer.zero_grad()
-        loss.backward()
+        self.network.train()
+        results = backward(self.loss, batch, self.parameters)  # self.loss(batch), then loss.backward()
+        self.network.eval()
         if self._share_gradients:
             self._share_gradients(self.parameters)
         if self.settings.max_grad_norm:
             torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.max_grad_norm)
         for optimizer in self.optimizers.values():
             optimizer.step()
-        return loss.detach(), *more
+        return results
 
     def learn(self, clock: Clock) -> float | None:
         """One round: set the learning rate, update, and average. Returns the mean loss, if there was one."""

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mario_agent.accelerate.halves import on_both
+
 MOMENTUM = 0.9
 ADAM_STEP = 0.2  # the usual size of Adam's step for one weight, in learning rates, so that one rate serves both
 # Each (a, b, c) maps a singular value s to a s + b s^3 + c s^5 (Amsel et al., 2025).
@@ -36,10 +38,14 @@ class Muon(torch.optim.Optimizer):
         for weights in matrices:
             self.state[weights]["momentum"] = torch.zeros_like(weights)
 
-    @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        largest_first = sorted(self.param_groups[0]["params"], key=Tensor.numel, reverse=True)
+        on_both(self._move, largest_first[:1], largest_first[1:])
+
+    @torch.no_grad()
+    def _move(self, matrices: list[Tensor]) -> None:
         [group] = self.param_groups
-        for weights in group["params"]:
+        for weights in matrices:
             if weights.grad is None:  # a layer that the network never calls
                 continue
             momentum = self.state[weights]["momentum"].lerp_(weights.grad, 1 - MOMENTUM)

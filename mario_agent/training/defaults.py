@@ -70,6 +70,8 @@ def _defaults_for(wanted: dict[str, Any], parts: Parts, many_stages: bool) -> li
 def resolve_from_weights(given: dict[str, Any], preset: str | None, origin: AgentSettings, parts: Parts) -> Settings:
     """A run from --init keeps the network, the view, the stages and the objective, and learns gently."""
     recorded = origin.model_dump(exclude={"cartridge"})
+    if recorded["algo"] == "distill":  # unless it is given a teacher again, a student goes on from reward
+        recorded["algo"] = "ppo"
     same_schedule = "schedule_start" in given
     if recorded.get("gamma_final") and not same_schedule:
         recorded |= {"gamma": recorded["gamma_final"], "gamma_final": None}

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from mario_agent import devices, hardware
+from mario_agent.accelerate import halves
 from mario_agent.agent import Agent, build_network
 from mario_agent.algorithms.base import Algorithm
 from mario_agent.algorithms.schedules import Clock
@@ -76,7 +77,8 @@ class Trainer:
 
     def _learn(self) -> float | None:
         [waiting] = self.ranks.total(not self.algorithm.ready())
-        return None if waiting else self.algorithm.learn(self.clock)
+        with halves.sharing(self._learns_on_both_cores):
+            return None if waiting else self.algorithm.learn(self.clock)
 
     def set_teacher(self, teacher: Network) -> None:
         """A new student begins as a copy of it."""
@@ -92,6 +94,8 @@ class Trainer:
         if self.settings.overlap:
             learning = max(self.cores // 2, 1) if self.device.type == "cpu" else 1
             games = max(self.cores - learning, 1)
+        own_code = self.parts.encoder or self.parts.algo
+        self._learns_on_both_cores = learning == 1 < self.cores and self.device.type == "cpu" and not own_code
         self._torch_threads = torch.get_num_threads()
         # A thread needs a good part of a batch to be worth waking.
         torch.set_num_threads(min(learning, max(self.settings.batch_size // 16, 1)))
