@@ -102,6 +102,8 @@ def commands(folder: Path) -> Rows:
     for kind in ("mp4", "gif"):
         play = ["play", "pretrained", "--stage", STAGE, "--video", folder / f"clip.{kind}", "--episodes"]
         yield pair(f"`play --video` {kind}, 1 / 10 episodes", [*play, 1], [*play, 10])
+    ahead = ["evaluate", "teacher", "--look-ahead", "--stage", STAGE, "--episodes"]
+    yield pair("`evaluate --look-ahead`, 2 / 20 episodes", [*ahead, 2], [*ahead, 20])
     command(
         "train", "--init", "pretrained", "--stage", STAGE, "--no-report", "--steps", 1, "--out", folder / "reported"
     )

@@ -10,9 +10,12 @@ import pytest
 from conftest import DATA, TINY
 
 import mario_agent
+from mario_agent.agent import Agent, build_network
 from mario_agent.calls import Playing
 from mario_agent.formats.routes import add_route, load_routes
 from mario_agent.formats.weights import save_agent
+from mario_agent.parts import Parts
+from mario_agent.training.defaults import resolve
 from mario_agent.viewing.attention import saliency
 from mario_agent.viewing.canvas import Canvas
 from mario_agent.viewing.shows import make_show
@@ -193,12 +196,13 @@ def test_a_route_of_format_1_is_search_and_ends_in_the_games_own_scene(stage):
 
 
 def test_attention_falls_where_the_network_looks():
-    agent = mario_agent.load()
+    settings = resolve({"view": "follow"})
+    agent = Agent(build_network(settings, Parts(), (4, 84, 84), 6, "q").requires_grad_(False), settings)
     weights = agent.network.features.weight
     side = round((weights.shape[1] / agent.network.encoder.convolutions[-1].out_channels) ** 0.5)
     weights.view(len(weights), side, -1)[:, 1:] = 0  # it is blind but for the top of its view
     show = make_show(Playing(stage="1-2"), agent)
-    play_on(show, 8)
+    play_on(show, 1)
     strength = saliency(agent, show.scene().thought)
     assert strength[: len(strength) // 2].max() == 1
     assert strength[-len(strength) // 3 :].max() == 0

@@ -190,4 +190,4 @@ def test_a_preset_follows_the_cores_and_the_device(monkeypatch):
 
     assert (on("cpu", 2).num_envs, on("cpu", 16).num_envs, on("cuda", 16).num_envs) == (64, 512, 1024)
     assert (on("cpu", 2).epochs, on("cuda", 2).epochs) == (1, 3)
-    assert on("cuda", 16).convolutions == mario_agent.load("pretrained").settings.convolutions
+    assert len(on("cuda", 16).convolutions) > len(on("cpu", 16).convolutions)

@@ -87,8 +87,13 @@ def test_the_copies_buttons_stick_as_often_as_the_games():
 
 
 @given(st.lists(st.integers(NETWORK, 1), max_size=60), st.integers(1, HORIZON), st.integers(0, 1000))
-def test_a_variant_is_a_plan_of_the_agents_own_actions(plan, trouble, seed):
-    variant = vary(np.array(plan, np.int64), trouble, np.array([0x80, 0x81], np.uint8), np.random.default_rng(seed))
+def test_a_variant_is_a_plan_of_the_agents_own_actions(plan, steps, seed):
+    variant = vary(
+        np.array(plan, np.int64),
+        np.ones(steps, np.int64),
+        np.array([0x80, 0x81], np.uint8),
+        np.random.default_rng(seed),
+    )
     assert variant.dtype == np.int64
     assert set(variant.tolist()) <= {NETWORK, 0, 1}
 

@@ -31,28 +31,43 @@ class Origin(NamedTuple):
 
 class Future(NamedTuple):
     path: np.ndarray  # Mario's x and y after each step
+    actions: np.ndarray  # that were taken, the network's too
+    luck: np.ndarray  # its noise, as `draw_luck` gives it
     lost: bool
     gained: int  # pixels of progress within the horizon
 
 
+def draw_luck(futures: int, unlucky_steps: int, random: np.random.Generator) -> np.ndarray:
+    """A number from 0 to 1 for each future and step. The lower it is, the longer the old buttons stick.
+
+    Each step shares its range out evenly among the futures, so that a few of them miss no likely slip. In the first
+    steps even a rare, long slip is tried, because no later look would come in time to allow for it.
+    """
+    strata = random.permuted(np.arange(futures)[:, None].repeat(LONGEST, axis=1), axis=0)
+    luck = (strata + random.random(strata.shape)) / futures
+    luck[:, :unlucky_steps] **= 2
+    return luck
+
+
 class Copies:
-    def __init__(self, network: Network, setup: Setup, controller: Controller, random: np.random.Generator) -> None:
+    def __init__(self, network: Network, setup: Setup, controller: Controller) -> None:
         """`setup` is the real game's. A copy ends with its stage, even if that is a whole game."""
         stages = LOST_STAGES if setup.cartridge.lost_levels else ALL_STAGES
         self._simulator = Simulator(replace(setup, stages=stages, whole_game=False, patience=None, trails={}), COPIES)
-        self._network, self._controller, self._random = network, controller, random
+        self._network, self._controller = network, controller
 
-    def play(self, origin: Origin, plans: Sequence[Plan], times: int) -> list[Future]:
-        """So many futures for each plan in turn, and at most COPIES in all."""
-        actions = np.stack([first_steps(plan, LONGEST) for plan in plans]).repeat(times, axis=0)
-        games, ram, luck = np.arange(len(actions)), self._simulator.ram, self._draw_luck(times)
+    def play(self, origin: Origin, plans: Sequence[Plan], luck: np.ndarray) -> list[Future]:
+        """Each plan in turn with each row of `luck`: at most COPIES futures in all."""
+        actions = np.stack([first_steps(plan, LONGEST) for plan in plans]).repeat(len(luck), axis=0)
+        games, ram, luck = np.arange(len(actions)), self._simulator.ram, np.resize(luck, (COPIES, LONGEST))
         progress, only_trail = self._begin(origin, len(actions)), np.zeros(COPIES, np.int64)
         paths = np.zeros((COPIES, LONGEST, 2), np.int32)
         steps, gained, lost = np.zeros(COPIES, int), np.zeros(COPIES, int), np.zeros(COPIES, bool)
 
         for step in range(LONGEST):
             area, x, on_course = progress.area.copy(), progress.x.copy(), ~memory.took_wrong_turn(ram)
-            end = self._step(games, actions[games, step], luck[step])
+            end = self._step(games, actions[games, step], luck[:, step])
+            actions[games, step] = self._simulator.previous_action[games]
             gained += progress.update(ram, games, only_trail)[0] * (step < HORIZON)
             paths[:, step, 0], paths[:, step, 1] = progress.x, memory.y_position(ram)
             steps[games] += 1
@@ -64,20 +79,18 @@ class Copies:
             games = games[~over[games]]
             if not len(games):
                 break
-        return [Future(paths[i, : steps[i]], bool(lost[i]), int(gained[i])) for i in range(len(actions))]
+        return [
+            Future(paths[i, :length], actions[i, :length], luck[i], bool(lost[i]), int(gained[i]))
+            for i, length in enumerate(steps[: len(actions)])
+        ]
 
     def _begin(self, origin: Origin, count: int) -> Progress:
         simulator, progress = self._simulator, Progress(COPIES, [origin.trail])
         simulator.restore(slice(count), origin.game)
-        simulator.stage[:], simulator.step_limit[:] = memory.stage_number(simulator.ram[0]), 0
+        stage = min(memory.stage_number(simulator.ram[0]), len(simulator.setup.stages) - 1)  # a glitch leads past 8-4
+        simulator.stage[:], simulator.step_limit[:] = stage, 0
         progress.state[:] = origin.progress
         return progress
-
-    def _draw_luck(self, times: int) -> np.ndarray:
-        """Uniform, (steps, COPIES). A plan's futures get one from each stratum, so no likely slip is missed."""
-        shape = (LONGEST, times)
-        strata = self._random.permuted(np.broadcast_to(np.arange(times), shape), axis=1)
-        return ((strata + self._random.random(shape)) / times)[:, np.arange(COPIES) % times]
 
     def _step(self, games: np.ndarray, actions: np.ndarray, luck: np.ndarray) -> np.ndarray:
         """Returns every copy's End."""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mario_agent.policies.look_ahead.detours import Scout
-from mario_agent.policies.look_ahead.futures import COPIES, Copies, Future, Origin
-from mario_agent.policies.look_ahead.plans import HORIZON, TRUST_THE_NETWORK, Plan, first_steps, vary
+from mario_agent.policies.look_ahead.futures import COPIES, Copies, Future, Origin, draw_luck
+from mario_agent.policies.look_ahead.plans import TRUST_THE_NETWORK, Plan, first_steps, vary
 from wrappers.game import memory
 from wrappers.game.progress import Progress
 from wrappers.game.trails import Trail
@@ -21,7 +21,7 @@ ROUNDS = 4  # of improvement in one decision, at most
 DARING, MOST_DARING = 0.1, 0.9  # the risk of death that it takes sooner than stand still: at first, and in the end
 # In steps.
 LOOK_EVERY = 6  # while the game goes as one of its futures did
-SOON = 14  # a death further off gets one round only
+SOON = 14  # a death further off gets one round only, unless most futures meet it
 PATIENCE = 20  # without progress, before it searches wider. Three times that, if its futures still promise some
 RESTLESS = 200  # without progress, that raise its daring by 1
 # In pixels.
@@ -39,6 +39,10 @@ class Tried(NamedTuple):
     def trouble(self) -> int | None:
         """The first step at which one of them is lost."""
         return min((len(future.path) for future in self.futures if future.lost), default=None)
+
+    @property
+    def losses(self) -> int:
+        return sum(future.lost for future in self.futures)
 
     @property
     def gained(self) -> float:
@@ -98,10 +102,10 @@ class Planner:
         """Try the plan, and keep the best that can be made of it."""
         self.futures = []
         origin = Origin(self._simulator.snapshot(self._game), self._trail, self._progress.state[0])
-        [best] = self._try(origin, [self._plan], TRIALS)
+        [best] = self._try(origin, [self._plan], self._fresh_luck())
         for done in range(ROUNDS):
             lagging = self._trail and best.gained < min(LAGGING, self._trail_left())
-            urgent = best.trouble and best.trouble <= SOON
+            urgent = best.trouble and (best.trouble <= SOON or best.losses > TRIALS // 2)
             if not (urgent or (not done and (best.trouble or lagging))):
                 break
             best = self._improve(origin, best)
@@ -111,23 +115,30 @@ class Planner:
         return best
 
     def _improve(self, origin: Origin, best: Tried) -> Tried:
-        """Many variants are tried once. One lucky future proves little, so the most promising are tried afresh."""
-        trouble = min(best.trouble or HORIZON, HORIZON)
-        variants = [vary(best.plan, trouble, self._buttons, self._random) for _ in range(COPIES)]
+        """Many variants meet the luck of the plan's worst future. That proves little, so the best are tried afresh."""
+        worst = min(best.futures, key=self._worth)
+        variants = [vary(best.plan, worst.actions, self._buttons, self._random) for _ in range(COPIES)]
         if len(best.plan):
             variants[0] = TRUST_THE_NETWORK
-        leaders = sorted(self._try(origin, variants, 1), key=self._score, reverse=True)[: COPIES // TRIALS]
+        leaders = sorted(self._try(origin, variants, worst.luck[None]), key=self._score, reverse=True)[
+            : COPIES // TRIALS
+        ]
         finalists = [each.plan for each in leaders if self._score(each) > self._score(best)]
-        return max([best, *self._try(origin, finalists, TRIALS)], key=self._score)
+        return max([best, *self._try(origin, finalists, self._fresh_luck())], key=self._score)
 
-    def _try(self, origin: Origin, plans: list[Plan], times: int) -> list[Tried]:
-        futures = self._copies.play(origin, plans, times) if plans else []
+    def _try(self, origin: Origin, plans: list[Plan], luck: np.ndarray) -> list[Tried]:
+        futures, times = self._copies.play(origin, plans, luck) if plans else [], len(luck)
         self.futures += futures
         return [Tried(plan, futures[place * times : (place + 1) * times]) for place, plan in enumerate(plans)]
 
+    def _fresh_luck(self) -> np.ndarray:
+        return draw_luck(TRIALS, LOOK_EVERY, self._random)
+
+    def _worth(self, future: Future) -> float:
+        return worth(future, daring=min(DARING + self._simulator.stuck.state[self._game] / RESTLESS, MOST_DARING))
+
     def _score(self, tried: Tried) -> float:
-        daring = min(DARING + self._simulator.stuck.state[self._game] / RESTLESS, MOST_DARING)
-        return fmean(worth(future, daring) for future in tried.futures)
+        return fmean(map(self._worth, tried.futures))
 
     def _has_stalled(self, best: Tried) -> bool:
         return bool(self._stuck.state[0] > PATIENCE * (1 if best.gained < STANDING_STILL else 3))

@@ -14,20 +14,22 @@ def first_steps(plan: Plan, steps: int) -> Plan:
     return np.concatenate([plan[:steps], np.full(max(steps - len(plan), 0), NETWORK)])
 
 
-def vary(plan: Plan, trouble: int, buttons: np.ndarray, random: np.random.Generator) -> Plan:
-    """A plan that differs from this one somewhere before step `trouble`, and more often soon than late."""
-    start = int(trouble * random.random() ** 2)
+def vary(plan: Plan, taken: np.ndarray, buttons: np.ndarray, random: np.random.Generator) -> Plan:
+    """A plan that parts from this one during the actions that were `taken` under it, more often soon than late."""
+    start = int(min(len(taken), HORIZON) * random.random() ** 2)
     before, after = first_steps(plan, start), plan[start:]
     short = np.full(random.integers(1, LONGEST_HOLD + 1), random.integers(len(buttons)))
-    match random.integers(6 if len(after) else 3):
+    match random.integers(7 if len(after) else 4):
         case 0 | 1:  # one move, and then the network
             changed = [short]
         case 2:  # several, for a place that the network does not know
             taste = HURRYING if random.random() < 0.5 else WANDERING
             changed = [random_actions(buttons, int(random.integers(LONGEST_HOLD, HORIZON)), taste, random)]
-        case 3:  # the same moves, a little sooner or later
+        case 3:  # what came next, a step sooner
+            changed = [taken[start + 1 :][: len(short)]]
+        case 4:  # the same moves, a little sooner or later
             changed = [after[1:]] if random.random() < 0.5 else [after[:1], after]
-        case 4:  # one of them held for more steps or fewer, and the rest on time
+        case 5:  # one of them held for more steps or fewer, and the rest on time
             changed = [after[:1].repeat(2), after[2:]]
         case _:
             short = short[: random.integers(1, 4)]

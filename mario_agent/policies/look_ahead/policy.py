@@ -23,7 +23,7 @@ class LookAhead:
         """`stop` is asked during a long search, and cuts it short."""
         self._envs, self._greedy, self._stop = envs, Greedy(network, envs), stop
         [self._random] = np.random.default_rng(seed).spawn(1)  # not the stream that games with this seed draw from
-        self._copies = Copies(network, envs.simulator.setup, envs.controller, self._random)
+        self._copies = Copies(network, envs.simulator.setup, envs.controller)
         self.planners: dict[int, Planner] = {}
 
     def __call__(self, observation: Observation) -> Decision:
