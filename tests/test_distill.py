@@ -126,7 +126,9 @@ def test_reading_each_distinct_cell_once_changes_nothing():
     for actions in random_actions(np.random.default_rng(0), 12, 6):
         observation = envs.step(actions)[0]
     pixels = torch.from_numpy(as_array(observation)).permute(0, 2, 3, 1)
-    (distinct, places), (every, in_order) = cut_into_cells(pixels), cut_into_cells(pixels.float())
+    (distinct, places), (every, in_order) = (
+        cut_into_cells(each, CELL, GRID, GRID) for each in (pixels, pixels.float())
+    )
     assert torch.equal(distinct[places].float(), every[in_order])
     assert len(places.unique()) == len(every.unique(dim=0)) < len(every) / 2
 

@@ -84,7 +84,9 @@ def test_it_learns_mario_from_pixels(algo):
     [
         [(32, 4, 4)],
         [(32, 6, 6)],
+        [(8, 5, 5), (8, 3, 3)],
         [(16, 8, 4), (8, 4, 4)],
+        [(8, 4, 4), (8, 3, 3), (8, 3, 2), (8, 2, 1)],
         *([(32, 4, 4), (8, *rest)] for rest in [(3, 3), (7, 7), (2, 2), (3, 2)]),
     ],
     ids=str,
@@ -95,6 +97,7 @@ def test_convolutions_over_bytes_match_plain_torch_over_floats(layers, low_preci
     encoder, x = ConvEncoder(4, layers), torch.randint(256, (5, 4, 84, 84), dtype=torch.uint8)
     encoder.initialize()
     x[0], x[1, :, :40], x[2, :, :, 13:] = 0, 0, 0
+    x[4] = x[3].roll(12, dims=2)  # cells that repeat
     expected = encoder(x / 255)
     arriving = torch.rand_like(expected)
 

@@ -1,48 +1,66 @@
-"""A stack of convolutions and ReLUs over bytes, without turning every pixel into a float first."""
+"""A stack of convolutions and ReLUs over bytes, without turning every pixel into a float first.
+
+While the patches of the first layers do not overlap, each result depends on one cell of the frame. So those layers
+need only the distinct cells, which are about a third.
+"""
 
 from collections.abc import Sequence
+from itertools import takewhile
+from math import prod
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mario_agent.accelerate import stem
+from mario_agent.accelerate.cells import can_share_cells, cut_into_cells, look_up, squares
 
 
 def convolve_bytes(layers: Sequence[Any], x: Tensor) -> Tensor:
-    """What the layers make of x / 255."""
+    """What the layers make of x / 255. Within this file, channels come last."""
     if not layers:
         return x / 255
+    x = x.movedim(1, -1)
+    # Scaling the few weights is cheaper than scaling every pixel.
+    weights = [layers[0].weight / 255, *(layer.weight for layer in layers[1:])]
+    pairs, done = list(zip(layers, weights, strict=True)), 0
+    if can_share_cells(x) and (tiling := list(takewhile(_tiles, layers))):
+        size = prod(layer.stride[0] for layer in tiling)
+        x, places = cut_into_cells(x, size, x.shape[1] // size, x.shape[2] // size)
+        for layer, weight in pairs[: len(tiling)]:
+            x = _convolve(layer, weight, x)
+        x, done = x.flatten(1), len(tiling)
+        if done < len(layers):  # the next layer's patches are looked up as cheaply as an image would be
+            x = _multiply(*pairs[done], look_up(x, _patches(layers[done], places)))
+            done += 1
+        else:
+            x = look_up(x, places)
+    for layer, weight in pairs[done:]:
+        x = _convolve(layer, weight, x)
+    return x.movedim(-1, 1)
+
+
+def _tiles(layer: Any) -> bool:
+    return layer.kernel_size == layer.stride
+
+
+def _patches(layer: Any, x: Tensor) -> Tensor:
+    size, stride = layer.kernel_size[0], layer.stride[0]
+    return x.unfold(1, size, stride).unfold(2, size, stride)
+
+
+def _convolve(layer: Any, weight: Tensor, x: Tensor) -> Tensor:
+    if _tiles(layer):  # as a matrix product, it trains much faster
+        return _multiply(layer, weight, squares(x, layer.stride[0]))
+    return functional.conv2d(_as_floats(x).movedim(-1, 1), weight, layer.bias, layer.stride).relu_().movedim(1, -1)
+
+
+def _multiply(layer: Any, weight: Tensor, patches: Tensor) -> Tensor:
+    """`patches` is (batch, rows, columns, size, size, channels)."""
+    rows = _as_floats(patches).reshape(patches.shape[:3].numel(), -1)
+    return functional.linear(rows, weight.movedim(1, -1).flatten(1), layer.bias).relu_().unflatten(0, patches.shape[:3])
+
+
+def _as_floats(x: Tensor) -> Tensor:
     dtype = torch.bfloat16 if torch.is_autocast_enabled(x.device.type) else torch.float32
-    first, *others = layers
-    weight = first.weight / 255  # scaling the few weights is cheaper than scaling every pixel
-    if x.is_cpu and _tiles(first, x.shape[-1]) and weight.shape == (stem.FILTERS, stem.DEPTH, stem.SIZE, stem.SIZE):
-        # The stem can cut its results into the next layer's patches as it writes them, which saves a copy.
-        next_tile = others[0].stride[0] if others and _tiles(others[0], x.shape[-1] // stem.SIZE) else 1
-        x = stem.Stem.apply(x.permute(0, 2, 3, 1), _as_matrix(weight).T, first.bias, dtype, next_tile)
-        x = x.permute(0, 3, 1, 2)
-    else:
-        x = _convolve(first, weight, x, dtype)
-    for layer in others:
-        x = _convolve(layer, layer.weight, x, dtype)
-    return x
-
-
-def _tiles(layer: Any, side: int) -> bool:
-    return layer.kernel_size == layer.stride and side % layer.stride[0] == 0
-
-
-def _as_matrix(weight: Tensor) -> Tensor:
-    return weight.permute(0, 2, 3, 1).flatten(1)
-
-
-def _convolve(layer: Any, weight: Tensor, x: Tensor, dtype: torch.dtype) -> Tensor:
-    already_cut = x.shape[1] != layer.in_channels
-    if not (already_cut or _tiles(layer, x.shape[-1])):
-        return functional.conv2d(x.to(dtype), weight, layer.bias, layer.stride).relu_()
-    # Patches that tile the image make it a matrix product, which trains much faster.
-    size = 1 if already_cut else layer.stride[0]
-    patches = x.permute(0, 2, 3, 1).unflatten(2, (-1, size)).unflatten(1, (-1, size)).transpose(2, 3)
-    rows = patches.to(dtype, memory_format=torch.contiguous_format).flatten(3)
-    return functional.linear(rows, _as_matrix(weight), layer.bias).relu().permute(0, 3, 1, 2)
+    return x.to(dtype, memory_format=torch.contiguous_format)

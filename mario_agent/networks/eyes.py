@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mario_agent.accelerate.cells import cut_into_cells
+from mario_agent.accelerate.cells import cut_into_cells, look_up
 from wrappers import state
 from wrappers.stack import DEPTH
 from wrappers.tiles import CELL, FIRST_TILE_Y, GRID, TILE
@@ -78,9 +78,9 @@ class Eyes(nn.Module):
     def forward(self, frames: Tensor, previous_actions: Tensor, focus: Tensor) -> Reading:
         """`focus` is the point that the camera follows, in the game's pixels from the window's corner."""
         pixels = frames.permute(0, 2, 3, 1)
-        cells, places = cut_into_cells(pixels)
+        cells, places = cut_into_cells(pixels, CELL, GRID, GRID)
         features = self.each_cell(cells)
-        tiles, proposals = _look_up(self.cell_head(features).float(), places).split([len(state.LAYERS), 1], dim=3)
+        tiles, proposals = look_up(self.cell_head(features).float(), places).split([len(state.LAYERS), 1], dim=3)
 
         proposals = proposals.flatten(1)
         tie_break = 1e-4 * torch.arange(GRID**2, device=frames.device)  # or each device would choose its own way
@@ -107,10 +107,6 @@ def _center_of(cells: Tensor) -> Tensor:
     return torch.stack([cells % GRID, cells // GRID], dim=-1) + 0.5
 
 
-def _look_up(rows: Tensor, places: Tensor) -> Tensor:
-    return rows.index_select(0, places.flatten()).unflatten(0, places.shape)
-
-
 def _neighborhoods(features: Tensor, places: Tensor, cells: Tensor) -> Tensor:
     """The features of the 3x3 cells around each of `cells`, and 0 for those beyond the window."""
     side, three = GRID + 2, torch.arange(3, device=cells.device)
@@ -118,7 +114,7 @@ def _neighborhoods(features: Tensor, places: Tensor, cells: Tensor) -> Tensor:
     corners = (games * side + cells // GRID) * side + cells % GRID
     around = corners[..., None] + (three[:, None] * side + three).flatten()
     padded = functional.pad(places + 1, (1, 1, 1, 1)).flatten()
-    return _look_up(functional.pad(features.float(), (0, 0, 1, 0)), padded[around]).flatten(2)
+    return look_up(functional.pad(features.float(), (0, 0, 1, 0)), padded[around]).flatten(2)
 
 
 def _around_mario(pixels: Tensor, focus: Tensor) -> Tensor:

@@ -87,7 +87,7 @@ class Copies:
     def _begin(self, origin: Origin, count: int) -> Progress:
         simulator, progress = self._simulator, Progress(COPIES, [origin.trail])
         simulator.restore(slice(count), origin.game)
-        stage = min(memory.stage_number(simulator.ram[0]), len(simulator.setup.stages) - 1)  # a glitch leads past 8-4
+        stage = min(int(memory.stage_number(simulator.ram[0])), len(simulator.setup.stages) - 1)  # glitches pass 8-4
         simulator.stage[:], simulator.step_limit[:] = stage, 0
         progress.state[:] = origin.progress
         return progress
