@@ -15,10 +15,15 @@ from mario_agent.environments import make_envs
 from mario_agent.evaluation import count_clears, play_episodes
 from mario_agent.policies.look_ahead import LookAhead
 from mario_agent.policies.look_ahead.plans import HORIZON, NETWORK, vary
+from mario_agent.policies.networks import Greedy
 from mario_agent.stepping import Stepper
 from mario_agent.viewing import dashboard
 from mario_agent.viewing.shows import make_show
 from wrappers.controller import Controller
+from wrappers.engines import make_engine
+from wrappers.game import memory
+from wrappers.game.ends import End
+from wrappers.practice.search import GAMES, Quest, find_way
 
 
 @pytest.fixture(scope="module")
@@ -158,3 +163,24 @@ def test_a_whole_game_goes_on_from_stage_to_stage(teacher):
         while show.scene().stage != "1-3":
             show.advance()
         assert show.scene().lives >= 3
+
+
+def test_a_flag_counts_wherever_in_the_games_code_a_frame_ends(teacher):
+    """That point drifts in a long game. At some, the engine never sees Mario on the pole, and plays on into 1-2."""
+    one, many = begin(teacher, "1-1"), make_envs(teacher.settings, teacher.parts, 128, autoreset=False, stage="1-1")
+    for step in Stepper(one).play(LookAhead(teacher.network, one, 0)):
+        if step.info["x"][0] > 3100:
+            break
+    many.reset(seed=0)
+    simulator, random = many.simulator, np.random.default_rng(0)
+    simulator.restore(slice(None), one.simulator.snapshot(0))
+    for game in range(many.num_envs):
+        simulator.engine.reshuffle(game, random)
+    consoles = simulator.engine.state.copy()
+
+    steps = Stepper(many).play(Greedy(teacher.network, many))
+    assert {episode.end for step in steps for episode in step.ended.values()} == {End.FLAG}
+    missed = memory.stage_number(simulator.ram).nonzero()[0]
+    assert len(missed)
+    engine = make_engine("fast", GAMES, simulator.setup.cartridge)
+    assert find_way(engine, Quest(consoles[missed[:1]], many.controller), 15, random, lambda: False)

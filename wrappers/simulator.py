@@ -145,9 +145,9 @@ class Simulator:
         self.held[games] = buttons[games, -1]
         self.steps[games] += 1
 
-        stage, won, died = memory.stage_number(ram), end == End.FLAG.value, end == End.DEATH.value
+        stage, died = memory.stage_number(ram), end == End.DEATH.value
+        won = (end == End.FLAG.value) | memory.is_past_flag(ram, stage_before)
         if self.setup.whole_game:
-            won |= stage == stage_before + 1  # any other stage is reached by a warp zone
             died |= ram[:, memory.LIVES] == lives_before - 1
             for index in ((stage != stage_before) | died).nonzero()[0]:
                 self.progress.begin(index, ram[index], self.progress.distance[index])
@@ -159,6 +159,7 @@ class Simulator:
         if self.setup.straying_ends:
             stuck |= strayed
         if not self.setup.whole_game:
+            end[won] = End.FLAG
             stuck |= stage != self._stage_numbers[self.stage]  # a warp zone leads away from this stage's flag
         self._name_ends(games, end, stuck)
         return Outcome(end, gained, waited, won, died | (end == End.STUCK.value))

@@ -104,6 +104,15 @@ def stage_number(ram: np.ndarray) -> np.ndarray:
     return ram.T[WORLD] * 4 + ram.T[LEVEL]
 
 
+def is_past_flag(ram: np.ndarray, stage: np.ndarray) -> np.ndarray:
+    """Whether the stage after this one has begun. A warp zone leads further.
+
+    The engines look for a climb on the pole, as the stock environment does. They miss it when each frame ends in the
+    middle of the game's collision code, as some come to do in a long game.
+    """
+    return stage_number(ram) == stage + 1
+
+
 def has_footing(ram: np.ndarray) -> np.ndarray:
     """Whether Mario stands or swims, as opposed to being in mid-air."""
     return (ram.T[FOOTING] == STANDING) | (ram.T[SWIMMING] != 0)

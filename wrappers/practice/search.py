@@ -159,6 +159,8 @@ class _Search:
             looped = sent_back(progress, area, x) | memory.took_wrong_turn(ram)
             self.sent_back |= bool(looped[games].any())
             lost |= looped | (memory.stage_number(ram) != self._stage_number)
+            past_flag = memory.is_past_flag(ram, self._stage_number)
+            ends[past_flag], lost[past_flag] = End.FLAG, False
             games = games[~lost[games]]
             standing = memory.has_footing(ram) & (ends == End.NONE)
             arrived = (ends == End.FLAG) | standing & (progress.distance >= self._quest.goal)
