@@ -14,6 +14,7 @@ from mario_agent.calls import Playing
 from mario_agent.environments import make_envs
 from mario_agent.evaluation import count_clears, play_episodes
 from mario_agent.policies.look_ahead import LookAhead
+from mario_agent.policies.look_ahead.futures import draw_luck
 from mario_agent.policies.look_ahead.plans import HORIZON, NETWORK, vary
 from mario_agent.policies.networks import Greedy
 from mario_agent.stepping import Stepper
@@ -184,3 +185,9 @@ def test_a_flag_counts_wherever_in_the_games_code_a_frame_ends(teacher):
     assert len(missed)
     engine = make_engine("fast", GAMES, simulator.setup.cartridge)
     assert find_way(engine, Quest(consoles[missed[:1]], many.controller), 15, random, lambda: False)
+
+
+@given(st.integers(0, 1000))
+def test_a_whole_step_of_stuck_buttons_is_tried_at_each_near_step(seed):
+    draws = Controller("run", 4, 0.25).draws_for(draw_luck(8, 12, np.random.default_rng(seed)))
+    assert (draws[:, :12] == 0).all(axis=2).any(axis=0).all()

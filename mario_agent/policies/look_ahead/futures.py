@@ -41,11 +41,11 @@ def draw_luck(futures: int, unlucky_steps: int, random: np.random.Generator) -> 
     """A number from 0 to 1 for each future and step. The lower it is, the longer the old buttons stick.
 
     Each step shares its range out evenly among the futures, so that a few of them miss no likely slip. In the first
-    steps even a rare, long slip is tried, because no later look would come in time to allow for it.
+    steps slips are longer, and one future meets the longest, because no later look would come in time to allow for it.
     """
     strata = random.permuted(np.arange(futures)[:, None].repeat(LONGEST, axis=1), axis=0)
     luck = (strata + random.random(strata.shape)) / futures
-    luck[:, :unlucky_steps] **= 2
+    luck[:, :unlucky_steps] = np.where(strata == 0, 0, luck**2)[:, :unlucky_steps]
     return luck
 
 

@@ -21,6 +21,7 @@ ROUNDS = 4  # of improvement in one decision, at most
 DARING, MOST_DARING = 0.1, 0.9  # the risk of death that it takes sooner than stand still: at first, and in the end
 # In steps.
 LOOK_EVERY = 6  # while the game goes as one of its futures did
+UNLUCKY = 2 * LOOK_EVERY  # in which the worst slips are tried: so at each step twice, and once well before it
 SOON = 14  # a death further off gets one round only, unless most futures meet it
 PATIENCE = 20  # without progress, before it searches wider. Three times that, if its futures still promise some
 RESTLESS = 200  # without progress, that raise its daring by 1
@@ -132,7 +133,7 @@ class Planner:
         return [Tried(plan, futures[place * times : (place + 1) * times]) for place, plan in enumerate(plans)]
 
     def _fresh_luck(self) -> np.ndarray:
-        return draw_luck(TRIALS, LOOK_EVERY, self._random)
+        return draw_luck(TRIALS, UNLUCKY, self._random)
 
     def _worth(self, future: Future) -> float:
         return worth(future, daring=min(DARING + self._simulator.stuck.state[self._game] / RESTLESS, MOST_DARING))
