@@ -28,7 +28,7 @@ observation, _ = envs.reset(seed=0)
 
 network = Network(Architecture(), shape=(4, 84, 84), actions=envs.single_action_space.n)
 target_network = frozen_copy(network)
-optimizers = make_optimizers("muon", network).values()
+optimizers = make_optimizers("muon", network, BATCH).values()
 replay = Replay(16_000, observation)
 clears = deque([False], maxlen=30)
 

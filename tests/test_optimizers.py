@@ -34,11 +34,12 @@ def test_a_gradient_with_one_direction_or_none_does_not_explode(seed, rows, dtyp
 
 
 @pytest.mark.parametrize("rate", [0.01, torch.tensor(0.01)], ids=["number", "tensor, as on a GPU"])
-def test_muon_steps_downhill_about_as_far_as_adam(rate):
+@pytest.mark.parametrize("block", [6, 64])
+def test_muon_steps_downhill_about_as_far_as_adam(rate, block):
     torch.manual_seed(0)
     weights = torch.zeros(16, 8, 3, 3).to(memory_format=torch.channels_last).requires_grad_()
     (weights * torch.randn(16, 8, 3, 3)).sum().backward()
-    Muon([weights], rate, torch.float32).step()
+    Muon([weights], rate, torch.float32, block).step()
     assert torch.cosine_similarity(weights.flatten(), -weights.grad.flatten(), dim=0) > 0.7
     assert weights.square().mean().sqrt().item() == pytest.approx(0.01 * ADAM_STEP, rel=0.5)
 
@@ -47,7 +48,9 @@ def test_muon_steps_downhill_about_as_far_as_adam(rate):
 def test_each_weight_has_exactly_one_optimizer(name):
     network = Network(Settings(hidden=(8, 8)), (4, 84, 84), 6)
     taken = [
-        each for optimizer in make_optimizers(name, network).values() for each in optimizer.param_groups[0]["params"]
+        each
+        for optimizer in make_optimizers(name, network, 128).values()
+        for each in optimizer.param_groups[0]["params"]
     ]
     assert sorted(map(id, taken)) == sorted(map(id, network.parameters()))
 

@@ -75,7 +75,7 @@ class Algorithm[S: Learning](ABC):
         """The loss on a batch, then anything else that `update` wants back from `gradient_step`."""
 
     def make_optimizers(self) -> dict[str, torch.optim.Optimizer]:
-        return make_optimizers(self.settings.optimizer, self.network)
+        return make_optimizers(self.settings.optimizer, self.network, self.settings.batch_size)
 
     def gradient_step(self, batch: Any) -> Sequence[Tensor]:
         """`batch` is a named tuple. `loss` gets its arrays as tensors, and its observations as the network's inputs."""

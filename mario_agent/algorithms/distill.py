@@ -70,6 +70,7 @@ class Distill(OffPolicy[DistillSettings]):
             return super().make_optimizers()
         eyes = list(self.network.eyes.parameters())
         copied = [weights for weights in self.parameters if weights not in set(eyes)]
-        copy_optimizer = make_optimizers("adam", self.network, copied)["optimizer"]
+        batch_size = self.settings.batch_size
+        copy_optimizer = make_optimizers("adam", self.network, batch_size, copied)["optimizer"]
         copy_optimizer.param_groups[0]["share_of_rate"] = COPY_RATE
-        return make_optimizers(self.settings.optimizer, self.network, eyes) | {"copy": copy_optimizer}
+        return make_optimizers(self.settings.optimizer, self.network, batch_size, eyes) | {"copy": copy_optimizer}

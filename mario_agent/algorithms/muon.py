@@ -32,9 +32,10 @@ def orthogonalize(matrix: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Sequence[Tensor], lr: float | Tensor, dtype: torch.dtype) -> None:
+    def __init__(self, matrices: Sequence[Tensor], lr: float | Tensor, dtype: torch.dtype, block: int) -> None:
+        """It orthogonalizes `block` rows at a time. Its work is in proportion to that."""
         super().__init__(matrices, {"lr": lr})
-        self._dtype = dtype
+        self._dtype, self._block = dtype, block
         for weights in matrices:
             self.state[weights]["momentum"] = torch.zeros_like(weights)
 
@@ -51,7 +52,7 @@ class Muon(torch.optim.Optimizer):
             momentum = self.state[weights]["momentum"].lerp_(weights.grad, 1 - MOMENTUM)
             ahead = momentum.lerp(weights.grad, 1 - MOMENTUM)  # Nesterov's
             # A row for each output. With channels last, as convolutions keep them, that copies nothing.
-            direction = orthogonalize(ahead.movedim(1, -1).flatten(1), self._dtype)
-            step = direction * (group["lr"] * ADAM_STEP * max(direction.shape) ** 0.5)
-            rows = weights.movedim(1, -1)
-            rows.sub_(step.unflatten(1, rows.shape[1:]))
+            rows, directions = weights.movedim(1, -1), ahead.movedim(1, -1).flatten(1)
+            for block, direction in zip(rows.split(self._block), directions.split(self._block), strict=True):
+                length = group["lr"] * ADAM_STEP * max(direction.shape) ** 0.5
+                block.sub_(orthogonalize(direction, self._dtype).unflatten(1, block.shape[1:]) * length)

@@ -8,9 +8,11 @@ from torch import nn
 from mario_agent.algorithms.muon import Muon
 from mario_agent.networks.network import Network
 
+LEAST_BLOCK = 64  # rows
+
 
 def make_optimizers(
-    name: str, network: Network, parameters: list[nn.Parameter] | None = None
+    name: str, network: Network, batch_size: int, parameters: list[nn.Parameter] | None = None
 ) -> dict[str, torch.optim.Optimizer]:
     """By the names that they are saved under. Muon takes the hidden layers' matrices, and leaves the rest to Adam."""
     parameters, recorded = parameters or list(network.parameters()), network.device.type == "cuda"
@@ -26,7 +28,9 @@ def make_optimizers(
         "optimizer": torch.optim.Adam(rest, rate(), eps=1e-5, fused=True, capturable=recorded)
     }
     if matrices := [weights for weights in parameters if weights in for_muon]:
-        optimizers["muon"] = Muon(matrices, rate(), torch.bfloat16 if network.low_precision else torch.float32)
+        dtype = torch.bfloat16 if network.low_precision else torch.float32
+        # With a small batch, whole matrices would take a third of a gradient step's time, and learn no faster.
+        optimizers["muon"] = Muon(matrices, rate(), dtype, block=max(batch_size // 2, LEAST_BLOCK))
     return optimizers
 
 
