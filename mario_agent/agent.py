@@ -28,13 +28,13 @@ def build_network(settings: AgentSettings, parts: Parts, shape: tuple[int, ...],
     settings.check_size(shape, actions)  # before any encoder is built
     survival = getattr(settings, "objective", None) == "survival" and not getattr(settings, "reward", None)
     value_is_probability = survival and head == "policy"
-    if settings.view == "tiles" and not (parts.encoder or settings.env):
+    if settings.has_eyes:
         return Student(settings, shape, actions, head, value_is_probability)
     encoder: torch.nn.Module | None = None
     if parts.encoder:
         encoder = UserEncoder(parts.encoder, shape)
     elif settings.reads_ram:
-        encoder = StateEncoder()
+        encoder = StateEncoder(settings.hidden[0])
     return Network(settings, shape, actions, head, encoder, value_is_probability)
 
 

@@ -24,6 +24,7 @@ from mario_agent.options import (
 from wrappers import defaults
 from wrappers.actions import ActionSet, buttons_of
 from wrappers.engines import EngineName
+from wrappers.noise import STICKY
 from wrappers.skip import FRAME_SKIP
 
 PART = "FILE.py:NAME"
@@ -99,7 +100,8 @@ class Rewards(Options):
 class TrainingEpisodes(Options):
     """Training episodes"""
 
-    noise: bool = setting(True, "train with the test's idle frames and sticky buttons")
+    noise: bool = setting(True, "train with idle frames and sticky buttons, as the test has them")
+    sticky: Share = setting(STICKY, "how often a frame keeps the last one's buttons; more teaches wider margins")
     patience: Count = setting(defaults.PATIENCE, "steps without progress before an episode ends as stuck")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
     route_starts: Share = setting(
@@ -144,6 +146,11 @@ class AgentSettings(Architecture, Controls, Task):
     def reads_ram(self) -> bool:
         """Whether its network sees the game's state, and so is no pixel agent."""
         return self.view == "state" and not self.env
+
+    @property
+    def has_eyes(self) -> bool:
+        """Whether its network reads the state from pixels, and so can begin as a copy of a teacher."""
+        return self.view == "tiles" and not (self.encoder or self.env)
 
 
 class Settings(

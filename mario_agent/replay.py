@@ -178,7 +178,10 @@ class Replay:
         """Of a stack, only the frame at `place`."""
         slots, games = numbers % self._capacity, (slice(None),) * np.ndim(numbers)
         for name, ring in self.moments.items():
-            ring[slots] = observation[name][(*games, place)] if name in STACKED else observation[name]
+            if name == "frames" and games and self._frames:
+                self._frames.store_newest(slots, observation[name])
+            else:
+                ring[slots] = observation[name][(*games, place)] if name in STACKED else observation[name]
 
     def _begin_episode(self, env: int, observation: Observation) -> None:
         """A stack that repeats one frame takes one moment."""

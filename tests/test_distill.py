@@ -9,6 +9,7 @@ from conftest import DATA, TINY, random_actions, same_weights, weights_of
 
 import mario_agent
 from mario_agent.accelerate.cells import cut_into_cells
+from mario_agent.formats.metrics import read_metrics
 from mario_agent.formats.routes import load_routes
 from mario_agent.networks import eyes
 from mario_agent.networks.encoders import StateEncoder
@@ -41,7 +42,7 @@ def test_it_learns_from_the_state_view_and_is_labelled(cli, algo, steps):
 
 
 def test_skipping_empty_rows_changes_nothing():
-    states, encoder = torch.from_numpy(along_route(Stage(1, 1))["state"]), StateEncoder()
+    states, encoder = torch.from_numpy(along_route(Stage(1, 1))["state"]), StateEncoder(256)
     terrain, mario, objects = state.split(states)
     games = torch.arange(len(states)).repeat_interleave(state.OBJECTS)
     assert objects[..., 0].any()
@@ -92,9 +93,26 @@ def test_a_student_begins_as_its_teacher_and_keeps_a_copy_of_it(cli):
     cli("train", "--resume", "run", "--steps", 1024)
 
 
+def test_sticky_buttons_are_for_training_alone(cli):
+    """With buttons that all but never change, Mario gets nowhere in training. A check is as it always is."""
+    flags = ["--init", "teacher", "--stage", "4-1", "--sticky", 0.999, "--num-envs", 32, "--learning-rate", 1e-9]
+    cli("train", *flags, "--steps", 8192, "--check-episodes", 4, "--no-report", "--no-routes", "--out", "run")
+    rows = read_metrics(Path("run/metrics.jsonl"))
+    assert rows[-1]["distance"] < 1000 < rows[-1]["check_distance"]
+
+
 def test_an_ordinary_network_can_be_the_student(cli):
     cli("train", "--teacher", "teacher", "--view", "steady", "--steps", 1024, "--check-episodes", 1, "--no-report")
     assert "eyes" not in dict(mario_agent.load(next(Path("checkpoints").iterdir())).network.named_children())
+
+
+def test_a_state_network_of_another_size_learns_from_a_teacher_and_can_then_teach(cli):
+    quick = ["--check-episodes", 1, "--no-report", "--no-routes"]
+    cli("train", "--teacher", "teacher", "--view", "state", "--hidden", "[64]", "--steps", 8192, *quick, "--out", "own")
+    losses = [row["loss"] for row in read_metrics(Path("own/metrics.jsonl")) if row.get("loss")]
+    assert losses[-1] < losses[0]
+    cli("train", "--teacher", "own", "--steps", 1, *quick, "--out", "student")
+    assert mario_agent.load("student").network.eyes.cell_head.in_features == 8  # the eyes are to scale
 
 
 @pytest.mark.parametrize(
@@ -103,7 +121,7 @@ def test_an_ordinary_network_can_be_the_student(cli):
         ("--teacher pretrained", "cannot teach"),
         ("--teacher teacher --algo ppo", "is for --algo distill"),
         ("--algo distill --view state", "from pixels"),
-        ("--algo distill --env CartPole-v1", "from pixels"),
+        ("--algo distill --env CartPole-v1", "Leave out --env"),
     ],
 )
 def test_what_cannot_be_distilled_is_refused(cli, flags, expected):

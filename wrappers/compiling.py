@@ -8,9 +8,8 @@ from typing import Any
 from numba import njit
 
 _FOLDER = Path(__file__).parent
-_SOURCES = sorted(
-    path for name in ("game/*.py", "stack.py", "state.py", "engines/palette.py") for path in _FOLDER.glob(name)
-)
+_PATTERNS = ("game/*.py", "frames.py", "stack.py", "state.py", "engines/palette.py")
+_SOURCES = sorted(path for pattern in _PATTERNS for path in _FOLDER.glob(pattern))
 _VERSION = sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:8]
 
 

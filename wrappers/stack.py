@@ -35,6 +35,10 @@ def as_frames(words: np.ndarray) -> np.ndarray:
     return words[..., None].view(np.uint8).transpose(0, 3, 1, 2)
 
 
+def as_words(frames: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(frames.transpose(0, 2, 3, 1)).view(np.uint32)[..., 0]
+
+
 def shifts_of(cameras: np.ndarray) -> np.ndarray:
     """How far to the right, and how far down, the camera has moved since each frame: (batch, 4, 2)."""
     return (cameras[:, -1:] - cameras).view(np.int8).astype(np.int64)  # a position wraps at 256, and so does this
@@ -46,8 +50,7 @@ def line_up(frames: np.ndarray, cameras: np.ndarray) -> np.ndarray:
     The scenery then stands still, whatever differs between the frames is moving, and Mario leaves a trail
     that shows his speed. What an older frame did not see becomes 0.
     """
-    words = np.ascontiguousarray(frames.transpose(0, 2, 3, 1)).view(np.uint32)[..., 0]
-    return as_frames(_shift(words, shifts_of(cameras)))
+    return as_frames(_shift(as_words(frames), shifts_of(cameras)))
 
 
 @kernel

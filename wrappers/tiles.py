@@ -19,15 +19,13 @@ GRID = memory.TILE_ROWS  # cells each way that a network reads. One more column 
 SIDE = SIZE // CELL * TILE  # the window's, in the game's pixels
 BEYOND = 40  # the shade of what lies outside the screen, which is not the sky's
 
-_COVERAGE = (*coverage(SIDE), *coverage(SIDE))
+_COVERAGE = coverage(SIDE)
 _x_position = njit(memory.x_position)
 
 
 def tiles(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The frames, and where their cameras are."""
-    frames = np.empty((len(games), SIZE, SIZE), np.uint8)
-    for slot, index in enumerate(games):
-        frames[slot] = shrink(_cut_window(pictures[index], ram[index], SHADES), *_COVERAGE)
+    frames = _frames(pictures, ram, games, SHADES, *_COVERAGE)
     cameras = np.zeros((len(games), 2), np.uint8)
     cameras[:, 0] = memory.x_position(ram)[games] // TILE * CELL % 256
     return frames, cameras
@@ -36,6 +34,16 @@ def tiles(pictures: np.ndarray, ram: np.ndarray, games: np.ndarray) -> tuple[np.
 def focus(ram: np.ndarray) -> np.ndarray:
     """The point that the camera follows, which is Mario's position, in the game's pixels from the window's corner."""
     return np.stack([BEHIND + memory.x_position(ram) % TILE, memory.y_position(ram) - FIRST_TILE_Y], axis=1)
+
+
+@kernel
+def _frames(
+    pictures: np.ndarray, ram: np.ndarray, games: np.ndarray, shades: np.ndarray, first: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    frames = np.empty((len(games), SIZE, SIZE), np.uint8)
+    for slot, index in enumerate(games):
+        frames[slot] = shrink(_cut_window(pictures[index], ram[index], shades), first, weights, first, weights)
+    return frames
 
 
 @kernel

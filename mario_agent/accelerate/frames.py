@@ -5,7 +5,7 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from wrappers.stack import as_frames, line_up, shifts_of
+from wrappers.stack import as_frames, as_words, line_up, shifts_of
 
 
 class HostFrames:
@@ -13,6 +13,10 @@ class HostFrames:
 
     def __init__(self, ring: np.ndarray) -> None:
         self._ring = ring
+
+    def store_newest(self, slots: np.ndarray, stacks: np.ndarray) -> None:
+        """`ring[slots] = stacks[:, -1]`, which NumPy would copy a byte at a time."""
+        _store_newest(self._ring, slots, as_words(stacks))
 
     def sync(self, written: int) -> None:
         """Hears how many frames have been written to the ring in all."""
@@ -64,6 +68,14 @@ def shift_with_torch(stacks: Tensor, shifts: Tensor) -> Tensor:
     for axis, index in ((2, rows), (3, columns)):
         stacks = stacks.gather(axis, index.clamp(0, side - 1).expand_as(stacks))
     return stacks * seen
+
+
+@njit(cache=True, nogil=True)
+def _store_newest(frames: np.ndarray, slots: np.ndarray, words: np.ndarray) -> None:
+    for game, slot in enumerate(slots):
+        target, source = frames[slot].ravel(), words[game].ravel()
+        for pixel in range(len(target)):
+            target[pixel] = source[pixel] >> 24
 
 
 @njit(cache=True, nogil=True)

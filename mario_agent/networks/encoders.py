@@ -3,6 +3,7 @@
 Frames may come as bytes, or as floats from 0 to 1.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
@@ -45,13 +46,14 @@ class ConvEncoder(nn.Module):
 class StateEncoder(nn.Module):
     """For the state view: the terrain and Mario as they are, and the objects as a set."""
 
-    WIDTH = 96
     MARIO_GAIN, MOTION_GAIN = 3, 2  # or these few numbers would be lost among the many others
 
-    def __init__(self) -> None:
+    def __init__(self, units: int) -> None:
+        """It grows with the `units` of the dense layer that it feeds."""
         super().__init__()
+        self.width = width = math.ceil(units * 3 / 8)
         self.each = nn.Sequential(
-            nn.Linear(OBJECT_SIZE - 1 + MARIO_SIZE, self.WIDTH), nn.ReLU(), nn.Linear(self.WIDTH, self.WIDTH), nn.ReLU()
+            nn.Linear(OBJECT_SIZE - 1 + MARIO_SIZE, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
 
     def forward(self, states: Tensor) -> Tensor:
@@ -64,7 +66,7 @@ class StateEncoder(nn.Module):
         """`objects` has a row for each object of all the games, and counts as much as it is present."""
         present, motion, kind = objects.split([1, 4, OBJECT_SIZE - 5], dim=1)
         each = self.each(torch.cat([motion * self.MOTION_GAIN, kind, mario[game]], dim=1)) * present
-        total = each.new_zeros(len(mario), self.WIDTH).index_add(0, game, each)
+        total = each.new_zeros(len(mario), self.width).index_add(0, game, each)
         return torch.cat([terrain, mario * self.MARIO_GAIN, total], dim=1)
 
 

@@ -4,6 +4,7 @@ Each part has a target in the true state, so they learn far faster than they cou
 Positions here are in tiles from the window's corner, unless they say otherwise.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -55,16 +56,21 @@ class MotionLinear(nn.Linear):
 
 
 class Eyes(nn.Module):
-    def __init__(self, actions: int, channels: int = 32, width: int = 128) -> None:
+    def __init__(self, actions: int, units: int) -> None:
+        """They grow with the `units` of the dense layer that they feed."""
         super().__init__()
-        self.each_cell = nn.Sequential(MotionLinear(CELL**2, 64), nn.ReLU(True), nn.Linear(64, channels), nn.ReLU(True))
+        channels = math.ceil(units / 8)
+        pixel_width, mario_width, width = 2 * channels, 3 * channels, 4 * channels
+        self.each_cell = nn.Sequential(
+            MotionLinear(CELL**2, pixel_width), nn.ReLU(True), nn.Linear(pixel_width, channels), nn.ReLU(True)
+        )
         self.cell_head = nn.Linear(channels, len(state.LAYERS) + 1)
         self.closer_look = nn.Sequential(nn.Linear(9 * channels, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
         self.object_head = nn.Linear(width, state.OBJECT_SIZE)
-        self.near_mario = MotionLinear(NEAR_ROWS * NEAR_COLUMNS, 96)
-        self.previous_action = nn.Embedding(actions, 96)
-        self.mario_layers = nn.Sequential(nn.ReLU(), nn.Linear(96, 96), nn.ReLU())
-        self.mario_head = nn.Linear(96, state.MARIO_SIZE)
+        self.near_mario = MotionLinear(NEAR_ROWS * NEAR_COLUMNS, mario_width)
+        self.previous_action = nn.Embedding(actions, mario_width)
+        self.mario_layers = nn.Sequential(nn.ReLU(), nn.Linear(mario_width, mario_width), nn.ReLU())
+        self.mario_head = nn.Linear(mario_width, state.MARIO_SIZE)
 
         for layer in (*self.each_cell, *self.closer_look):
             if isinstance(layer, nn.Linear):

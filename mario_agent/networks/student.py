@@ -21,9 +21,10 @@ class Student(Network):
     def __init__(
         self, architecture: Architecture, shape: tuple[int, ...], actions: int, head: Head, value_is_probability: bool
     ) -> None:
-        super().__init__(architecture, (STATE_SIZE,), actions, head, StateEncoder(), value_is_probability)
+        units = architecture.hidden[0]
+        super().__init__(architecture, (STATE_SIZE,), actions, head, StateEncoder(units), value_is_probability)
         self.observation_shape, self.reads = shape, "frames"
-        self.eyes = Eyes(actions)
+        self.eyes = Eyes(actions, units)
 
     def forward(self, frames: Tensor, previous_actions: Tensor, focus: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         return self.act_on(self.read(frames, previous_actions, focus), previous_actions)

@@ -17,7 +17,7 @@ FINE_TUNING = 0.1  # of the usual learning rate
 # What the weights were trained to do, and the settings whose scale goes with it.
 OBJECTIVE = {
     *Rewards.model_fields,
-    *("gamma", "gamma_final", "patience", "noise", "reshuffle", "optimizer"),
+    *("gamma", "gamma_final", "patience", "noise", "sticky", "reshuffle", "optimizer"),
     *("dueling", "action_gap", "temperature", "entropy"),
 }
 SCHEDULE = {"learning_rate", "horizon", "anneal_to"}

@@ -11,7 +11,7 @@ from mario_agent import hardware
 from mario_agent.agent import Agent
 from mario_agent.algorithms.base import Algorithm
 from mario_agent.calls import TrainCall
-from mario_agent.config import CHANGEABLE, GROUPS, Settings, Stopping
+from mario_agent.config import CHANGEABLE, GROUPS, Controls, Settings, Stopping
 from mario_agent.devices import choose_device
 from mario_agent.environments import find_cartridge, make_envs
 from mario_agent.formats import runs
@@ -147,11 +147,12 @@ def _check_teaching(settings: Settings, parts: Parts, teacher: Agent | None) -> 
     if not parts.algorithm(settings.algo).needs_teacher:
         if settings.teacher:
             raise InputError(f"--teacher is for --algo distill, not for {settings.algo}.")
-    elif settings.env or settings.reads_ram or settings.reward:
-        raise InputError(
-            "A student learns Mario from pixels, and from no reward. Leave out --env, --reward and --view."
-        )
-    for name in sorted(SHARED_WITH_TEACHER) if teacher else ():
+    elif settings.env or settings.reward:
+        raise InputError("A student learns Mario, and from no reward. Leave out --env and --reward.")
+    elif settings.reads_ram and not settings.teacher:
+        raise InputError("A student learns from pixels, unless it is to outgrow a --teacher. Leave out --view.")
+    must_match = SHARED_WITH_TEACHER if settings.has_eyes else SHARED_WITH_TEACHER & Controls.model_fields.keys()
+    for name in sorted(must_match) if teacher else ():
         if (now := getattr(settings, name)) != (theirs := getattr(teacher and teacher.settings, name)):
             raise InputError(f"{flag(name)} is {now}, but the teacher has {name} = {theirs}. Leave that out.")
 

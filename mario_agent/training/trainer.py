@@ -131,8 +131,8 @@ class Trainer:
 
 
 def make_training_envs(settings: Settings, parts: Parts, routes: Routes, recordings: Routes, threads: int) -> Envs:
-    options = settings.model_dump(include={"engine", "rom", "patience"})
-    if parts.algorithm(settings.algo).needs_teacher:
+    options = settings.model_dump(include={"engine", "rom", "patience", "sticky"})
+    if parts.algorithm(settings.algo).needs_teacher and not settings.reads_ram:
         options["view"] = [settings.view, "state"]
     if not settings.noise:
         options |= {"sticky": 0, "max_idle_frames": 0}
