@@ -1,7 +1,6 @@
 """The command line. Flags come from the commands' option classes, which also validate them."""
 
 import argparse
-import atexit
 import gc
 import json
 import os
@@ -103,7 +102,6 @@ def _drop_unread_output() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)  # importing torch makes a million objects, and none of them is garbage
-    atexit.register(gc.freeze)  # or Python would look through them all once more
     try:
         result = _run(sys.argv[1:] if arguments is None else arguments)
     except (KeyboardInterrupt, BrokenPipeError):

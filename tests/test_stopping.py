@@ -1,5 +1,6 @@
 """Every run ends, says why, and says how to go on."""
 
+import json
 import shlex
 from pathlib import Path
 
@@ -107,3 +108,9 @@ def test_a_check_pays_what_training_pays():
     trained = [row["reward"] for row in read_metrics(Path("run/metrics.jsonl")) if "reward" in row]
     assert agent.notes["check"]["reward"] == pytest.approx(trained[0], rel=0.1)
     assert abs(trained[0]) > 5
+
+
+def test_nothing_is_printed_after_the_result(spawn):
+    """Libraries may complain as the process exits, which a command run inside the tests' own would not show."""
+    output = spawn("-m", "mario_agent", "train", *TINY, "--steps", 96, "--json").communicate()[0]
+    assert json.loads(output.splitlines()[-1])["steps"] == 96
