@@ -13,7 +13,7 @@ from mario_agent.calls import Playing
 from mario_agent.viewing.shows import make_show
 from mario_agent.viewing.window import Window, has_display
 
-EPISODES = {"teacher": (20, 4, 20), "pretrained": (2, 1, 1)}  # of each stage, of each lost one, and whole games
+EPISODES = {"teacher": (10, 4, 20), "pretrained": (2, 1, 1)}  # of each stage, of each lost one, and whole games
 LATE = 1.5  # times a frame's length, since the frame before
 
 
