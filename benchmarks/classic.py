@@ -15,23 +15,22 @@ from mario_agent.formats.metrics import read_metrics
 from mario_agent.viewing.report.groups import COLORS
 
 RUNS = {"default": ["--minutes", 3], "classic": ["--preset", "classic", "--minutes", 60]}
+POINTS = 20  # of each curve
 
 
 def compare(folder: Path) -> Iterator[list[object]]:
-    figure = Figure(figsize=(10, 3.6), layout="constrained")
-    left, right = figure.subplots(1, 2, sharex=True)
+    figure = Figure(figsize=(8, 3.6), layout="constrained")
+    axes = figure.subplots()
     for (name, flags), color in zip(RUNS.items(), COLORS, strict=False):
         run = folder / name
         if not run.exists():
             command("train", *flags, "--cores", 1, "--target-clear-rate", None, "--out", run)
         rows = [row for row in read_metrics(run / "metrics.jsonl") if "distance" in row]
-        seconds, distance, clears = np.array([[row["seconds"], row["distance"], row["clear_rate"]] for row in rows]).T
-        left.plot(seconds / 60, distance, color=color, label=name)
-        right.plot(seconds / 60, 100 * clears, color=color)
+        parts = np.array_split([[row["seconds"] / 60, row["distance"]] for row in rows], POINTS)
+        axes.plot(*np.transpose([part.mean(axis=0) for part in parts]), color=color, label=name)
         [tested] = command("evaluate", run)["stages"].values()
         yield [name, f"{rows[-1]['steps']:,}", f"{tested['distance']:,.0f}", f"{tested['clear_rate']:.0%}"]
-    left.set(xlabel="minutes", title="Distance in training episodes (the flag is at 3,120)")
-    right.set(xlabel="minutes", title="Clear rate in training episodes, %")
+    axes.set(xlabel="minutes", ylim=0, title="Distance in training episodes (the flag is at 3,120)")
     figure.legend(loc="outside right center", frameon=False)
     figure.savefig(ROOT / "docs" / "classic.png", dpi=90)
 
