@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 if sys.version_info < (3, 12):  # noqa: UP036 - or the first sign would be a SyntaxError
-    print("error: mario-agent and its game need Python 3.13. `uv run train.py` fetches it.", file=sys.stderr)
+    print("error: mario-agent and its game need Python 3.14. `uv run train.py` fetches it.", file=sys.stderr)
     raise SystemExit(2)
 
 # Most Mario tutorials have a wrappers.py, and Python looks beside the script first.
