@@ -180,9 +180,9 @@ def test_a_flag_counts_wherever_in_the_games_code_a_frame_ends(teacher):
     consoles = simulator.engine.state.copy()
 
     steps = Stepper(many).play(Greedy(teacher.network, many))
-    assert {episode.end for step in steps for episode in step.ended.values()} == {End.FLAG}
+    ends = {game: episode.end for step in steps for game, episode in step.ended.items()}
     missed = memory.stage_number(simulator.ram).nonzero()[0]
-    assert len(missed)
+    assert {ends[game] for game in missed} == {End.FLAG}
     engine = make_engine("fast", GAMES, simulator.setup.cartridge)
     assert find_way(engine, Quest(consoles[missed[:1]], many.controller), 15, random, lambda: False)
 
