@@ -68,6 +68,6 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (first, mastery, unseen, hard, distill, distill_hard)}
     processor = ordinary_processor()
     for name in sys.argv[1:] or parts:
-        speed = stock_speed()
+        speed = max(stock_speed() for _ in range(3))  # a slow moment would flatter every figure
         print(f"\n{name}: the stock stack takes {speed:.0f} steps a second")
         table(["", "Seconds", "In stock steps", "Agent steps", "Standard test"], parts[name](speed, processor))
