@@ -104,11 +104,6 @@ def commands(folder: Path) -> Rows:
         yield pair(f"`play --video` {kind}, 1 / 10 episodes", [*play, 1], [*play, 10])
     ahead = ["evaluate", "teacher", "--look-ahead", "--stage", STAGE, "--episodes"]
     yield pair("`evaluate --look-ahead`, 2 / 20 episodes", [*ahead, 2], [*ahead, 20])
-    command(
-        "train", "--init", "pretrained", "--stage", STAGE, "--no-report", "--steps", 1, "--out", folder / "reported"
-    )
-    report = ["report", "--out", folder / "report.html"]
-    yield pair("`report`, 1 / 10 runs", [*report, folder / "reported"], [*report, *[folder / "reported"] * 10])
 
 
 if __name__ == "__main__":

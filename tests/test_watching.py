@@ -22,6 +22,7 @@ from mario_agent.formats.routes import save_routes
 from mario_agent.viewing.canvas import ACCENT
 from mario_agent.viewing.controls import Controls
 from mario_agent.viewing.dashboard import SIZE
+from mario_agent.viewing.video import recording
 from wrappers import actions
 from wrappers.game.cartridges import load_cartridge
 from wrappers.game.stages import Stage
@@ -36,6 +37,15 @@ def rate_of(path):
 def frames_of(path):
     with av.open(str(path)) as container:
         return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+
+
+def test_each_frame_is_kept_though_the_next_is_drawn_over_it():
+    picture, shades = np.zeros((512, 512, 3), np.uint8), range(0, 250, 10)
+    with recording(Path("clip.mp4"), (512, 512), fps=50) as add:
+        for shade in shades:
+            picture[:] = shade
+            add(lambda: picture)
+    np.testing.assert_allclose([frame.mean() for frame in frames_of("clip.mp4")], shades, atol=3)
 
 
 def test_an_mp4_holds_every_frame_of_a_win(cli):

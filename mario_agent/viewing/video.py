@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -13,6 +14,7 @@ from PIL import Image
 
 from mario_agent.formats.storage import replacing
 from wrappers.engines.palette import COLORS
+from wrappers.threads import result_of
 
 GIF_FPS = 20  # a GIF counts time in hundredths of a second, and browsers slow down the fastest ones
 
@@ -50,6 +52,7 @@ def recording(
         replacing(path) as partial,
         partial.open("wb") as file,
         av.open(file, "w", "gif" if gif else "mp4") as container,
+        ThreadPoolExecutor(1) as encoder,  # it takes one frame while the next is played and drawn
     ):
         codec, pixels, options = (
             ("gif", "pal8", {}) if gif else ("libx264", "yuv420p", {"preset": "veryfast", "crf": str(crf)})
@@ -58,16 +61,24 @@ def recording(
             codec, Fraction(fps, every), options, width=size[0], height=size[1], pix_fmt=pixels
         )
 
+        encoding = encoder.submit(lambda: None)
+
+        def encode(rgb: np.ndarray) -> None:
+            container.mux(stream.encode(_gif_frame(rgb) if gif else av.VideoFrame.from_ndarray(rgb, "rgb24")))
+
         def add(draw: Callable[[], np.ndarray]) -> None:
-            nonlocal count
+            nonlocal count, encoding
             if count % every == 0:
-                container.mux(stream.encode(_gif_frame(draw()) if gif else av.VideoFrame.from_ndarray(draw(), "rgb24")))
+                rgb = draw().copy()  # the next may be drawn over it
+                result_of(encoding)
+                encoding = encoder.submit(encode, rgb)
             count += 1
 
         try:
             yield add
         except KeyboardInterrupt as error:
             interrupt = error
-        container.mux(stream.encode())
+        result_of(encoding)
+        result_of(encoder.submit(lambda: container.mux(stream.encode())))  # what the codec still holds
     if interrupt:
         raise interrupt
