@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pygame
 
@@ -19,12 +20,12 @@ def filming(show: Show, video: Path | None) -> Iterator[Callable[[], None]]:
     if not video:
         yield lambda: None
         return
-    pixels = np.zeros((show.size[1], show.size[0], 3), np.uint8)
-    surface = pygame.image.frombuffer(pixels.data, show.size, "RGB")
+    pixels = np.zeros((show.size[1], show.size[0], 4), np.uint8)  # pygame draws far faster on four bytes a pixel
+    surface = pygame.image.frombuffer(pixels.data, show.size, "RGBX")
 
     def picture() -> np.ndarray:
         show.draw(surface)
-        return pixels
+        return cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)
 
     with recording(video, show.size, show.fps) as add:
         yield lambda: add(picture)
