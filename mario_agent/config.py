@@ -101,7 +101,7 @@ class TrainingEpisodes(Options):
     """Training episodes"""
 
     noise: bool = setting(True, "train with idle frames and sticky buttons, as the test has them")
-    sticky: Share = setting(STICKY, "how often a frame keeps the last one's buttons; more teaches wider margins")
+    sticky: Share = setting(STICKY, "how often a frame keeps the last one's buttons; checks keep to the test's 0.25")
     patience: Count = setting(defaults.PATIENCE, "steps without progress before an episode ends as stuck")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
     route_starts: Share = setting(
