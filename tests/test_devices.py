@@ -3,19 +3,24 @@
 import os
 import threading
 from concurrent.futures import Future
+from contextlib import nullcontext
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from conftest import TINY, make_trainer
+from torch.utils._pytree import tree_map
 
+import mario_agent
 from mario_agent import devices, hardware
 from mario_agent.accelerate.frames import DeviceFrames, HostFrames
 from mario_agent.algorithms import base
 from mario_agent.formats import storage
 from wrappers import threads
 
+ON_THE_PROCESSOR = {"device": "cpu", "overlap": False, "mixed_precision": False}
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
@@ -129,6 +134,28 @@ def test_limits_of_this_cgroup_and_those_above_it_are_respected(monkeypatch, tmp
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text + "\n")
     assert (hardware.available_cores(), hardware.available_memory()) == (1, 12345)
+
+
+@pytest.mark.parametrize("given", [{"algo": "ddqn"}, {"view": "state"}, {"algo": "distill"}], ids=str)
+def test_a_loss_asks_nothing_that_a_cuda_graph_could_not_record(monkeypatch, given):
+    """The meta device has shapes and no numbers, so it too refuses to read a result or to mix with the processor."""
+    trainer = make_trainer(**given, num_envs=4, rollout=8, batch_size=8, learn_every=16, warmup=0, **ON_THE_PROCESSOR)
+    algorithm, batches = trainer.algorithm, []
+    if algorithm.needs_teacher:
+        trainer.set_teacher(mario_agent.load("teacher").network)
+    step = algorithm._step
+    monkeypatch.setattr(algorithm, "_step", lambda batch: batches.append(batch) or step(batch))
+    trainer.run_round()
+    trainer.close()
+
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # which does not know that device
+    monkeypatch.setattr(torch, "is_autocast_enabled", lambda _: False)
+    for name, held in list(vars(algorithm).items()):
+        if isinstance(held, torch.nn.Module | torch.Tensor):
+            setattr(algorithm, name, deepcopy(held).to("meta"))
+    loss, *_ = algorithm.loss(tree_map(lambda each: each.to("meta"), batches[0]))
+    loss.backward()
+    assert all(weights.grad.is_meta for weights in algorithm.network.parameters())
 
 
 @needs_cuda
