@@ -53,7 +53,7 @@ def train_and_test(*flags: object, episodes: int = 100) -> dict[str, Any]:
     """Train in a scratch folder, then give the run's best agent the standard test."""
     with TemporaryDirectory() as folder:
         result = command("train", *flags, "--out", folder)
-        [tested] = command("evaluate", folder, "--episodes", episodes)["stages"].values()
+        tested = command("evaluate", folder, "--episodes", episodes)["all"]
     print(
         *flags,
         f"took {result['wall']:.0f} s and {result['steps']:,} steps: {tested['clear_rate']:.0%}",

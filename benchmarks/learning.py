@@ -1,6 +1,6 @@
 """Wall time to a reliable agent, with the default settings, on an ordinary processor unless `--native` is given.
 
-Give any of: first, mastery, unseen, hard, distill, distill_hard.
+Give any of: first, mastery, unseen, hard, distill, distill_hard, all_stages.
 """
 
 import sys
@@ -64,8 +64,13 @@ def distill_hard(stock: float, flags: list[str]) -> Rows:
     return on_a_budget((*HARD, "3-1", "6-3", "8-1"), 100_000, stock, own)
 
 
+def all_stages(stock: float, flags: list[str]) -> Rows:
+    """From nothing to the end of the student's first cycle."""
+    yield row("all", [train_and_test(*flags, "--stage", "all", "--steps", 36_000_000)], stock)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (first, mastery, unseen, hard, distill, distill_hard)}
+    parts = {part.__name__: part for part in (first, mastery, unseen, hard, distill, distill_hard, all_stages)}
     processor = ordinary_processor()
     for name in sys.argv[1:] or parts:
         speed = max(stock_speed() for _ in range(3))  # a slow moment would flatter every figure

@@ -132,6 +132,24 @@ def test_a_run_that_ends_short_of_its_target_suggests_a_teacher(cli):
     assert "--algo distill --stage 2-2" in cli("train", *TINY, "--stage", "2-2", "--steps", 32).out
 
 
+@pytest.mark.parametrize(
+    ("given", "algo", "view"),
+    [
+        ({}, "distill", "tiles"),
+        ({"seed": 3, "steps": 1000, "actions": "simple", "reward": None}, "distill", "tiles"),
+        ({"algo": "ddqn"}, "ddqn", "follow"),
+        ({"view": "full"}, "ppo", "full"),
+        ({"end_reward": 2}, "ppo", "follow"),
+        ({"entropy": 0.01}, "ppo", "follow"),
+        ({"convolutions": [[16, 4, 4]]}, "ppo", "follow"),
+    ],
+    ids=str,
+)
+def test_many_stages_get_a_student_unless_a_setting_would_mean_nothing_to_one(given, algo, view):
+    settings = resolve({"stage": "all", "device": "cpu"} | given)
+    assert (settings.algo, settings.view) == (algo, view)
+
+
 def test_the_rising_discount_gives_way_to_the_users_and_to_that_of_trained_weights():
     named = resolve({"view": "state", "gamma": 0.99})
     inherited = resolve_from_weights({}, None, mario_agent.load("teacher").settings, Parts())

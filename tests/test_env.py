@@ -79,7 +79,12 @@ def test_every_ending_has_its_reason(options, action, reason, terminated, reward
 
 def test_whatever_the_discount_waiting_to_be_stuck_costs_what_dying_does():
     """If it cost less, an agent would learn to stand in front of a hard jump."""
-    for flags in ({}, {"stage": "all", "device": "cpu"}, {"gamma": 0.99}, {"gamma": 0.9, "end_reward": 3}):
+    for flags in (
+        {},
+        {"stage": "all", "algo": "ppo", "device": "cpu"},
+        {"gamma": 0.99},
+        {"gamma": 0.9, "end_reward": 3},
+    ):
         settings = resolve(flags)
         envs = make_vec("1-1", 1, **settings.model_dump(include={"waiting_cost", "end_reward", "patience"}))
         envs.reset(seed=0)

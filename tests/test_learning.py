@@ -189,7 +189,7 @@ def test_checks_that_are_far_apart_play_more_episodes(cli):
 def test_a_preset_follows_the_cores_and_the_device(monkeypatch):
     def on(device, cores):
         monkeypatch.setattr(defaults, "choose_device", lambda name: torch.device(device))
-        return resolve({"stage": "all", "cores": cores})
+        return resolve({"stage": "all", "algo": "ppo", "cores": cores})
 
     assert (on("cpu", 2).num_envs, on("cpu", 16).num_envs, on("cuda", 16).num_envs) == (64, 512, 1024)
     assert (on("cpu", 2).epochs, on("cuda", 2).epochs) == (1, 3)

@@ -4,6 +4,7 @@ from contextlib import closing
 from typing import Any
 
 from mario_agent import hardware
+from mario_agent.algorithms.settings import PPOSettings
 from mario_agent.config import FOLLOW_GAMMA, AgentSettings, Machine, Rewards, Settings
 from mario_agent.devices import choose_device
 from mario_agent.options import is_none
@@ -20,6 +21,8 @@ OBJECTIVE = {
     *("gamma", "gamma_final", "patience", "noise", "sticky", "reshuffle", "optimizer"),
     *("dueling", "action_gap", "temperature", "entropy"),
 }
+# Whoever gives one of these for many stages has another pixel network in mind than a student, or a reward.
+NOT_FOR_A_STUDENT = {"algo", "view", "convolutions", "encoder", *Rewards.model_fields, *PPOSettings.own_fields()}
 SCHEDULE = {"learning_rate", "horizon", "anneal_to"}
 
 
@@ -58,7 +61,8 @@ def _defaults_for(wanted: dict[str, Any], parts: Parts, many_stages: bool) -> li
         elif wanted.get("view") == "state":
             names += ["state", "teacher"] if many_stages else ["state"]
         elif many_stages:
-            names += ["all-stages"]
+            suits_a_student = all(is_none(wanted.get(name)) for name in NOT_FOR_A_STUDENT)
+            names += ["student" if suits_a_student else "all-stages"]
         return [read_preset(name) for name in names]
     with closing(make_task(wanted["env"])) as task:
         flattened = "convolutions" in wanted and not wanted["convolutions"]
