@@ -102,6 +102,9 @@ class TrainingEpisodes(Options):
 
     noise: bool = setting(True, "train with idle frames and sticky buttons, as the test has them")
     sticky: Share = setting(STICKY, "how often a frame keeps the last one's buttons; checks keep to the test's 0.25")
+    misreading: NonNegative = setting(
+        0.0, "state view: errors in what it sees in training, where 1 is like a student's"
+    )
     patience: Count = setting(defaults.PATIENCE, "steps without progress before an episode ends as stuck")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
     route_starts: Share = setting(

@@ -1,6 +1,6 @@
 """The one loop in which a policy meets its games: in training, in evaluation and in the window."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -49,17 +49,21 @@ class Step(NamedTuple):
 
 
 class Stepper:
-    def __init__(self, envs: Envs) -> None:
-        """`envs` have been reset."""
-        self.envs = envs
+    def __init__(self, envs: Envs, see: Callable[[Observation], Observation] = lambda observation: observation) -> None:
+        """`envs` have been reset. Their observations go through `see`."""
+        self.envs, self._see = envs, see
         self.totals = np.zeros((2, envs.num_envs))  # steps and reward of the episodes under way
+
+    def observe(self) -> Observation:
+        return self._see(self.envs.observe())
 
     def play(self, policy: Policy) -> Iterator[Step]:
         """Steps, for as long as any game is being played."""
-        observation = self.envs.observe()
+        observation = self.observe()
         while self.envs.playing.any():
             decision = policy(observation)
             observation, reward, terminated, truncated, info = self.envs.step(decision["action"])
+            observation = self._see(observation)
             self.totals[0] += 1
             self.totals[1] += reward
             ended = {int(index): self._finish(index, info) for index in info["end"].nonzero()[0]}

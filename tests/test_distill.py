@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import DATA, TINY, random_actions, same_weights, weights_of
+from conftest import DATA, TINY, make_trainer, random_actions, same_weights, weights_of
 
 import mario_agent
 from mario_agent.accelerate.cells import cut_into_cells
@@ -15,6 +15,7 @@ from mario_agent.networks import eyes
 from mario_agent.networks.encoders import StateEncoder
 from mario_agent.parts import Parts
 from mario_agent.training.defaults import resolve, resolve_from_weights
+from mario_agent.training.misreading import Misreading
 from wrappers import make_vec, state
 from wrappers.game.stages import Stage
 from wrappers.observations import as_array
@@ -101,6 +102,36 @@ def test_sticky_buttons_are_for_training_alone(cli):
     assert rows[-1]["distance"] < 1000 < rows[-1]["check_distance"]
 
 
+def test_misreading_moves_and_hides_objects_and_invents_none():
+    true = along_route(Stage(8, 2), views=["state"])
+    seen = Misreading(1)(true)
+    (terrain, mario, objects), (seen_terrain, seen_mario, seen_objects) = (
+        state.split(each["state"]) for each in (true, seen)
+    )
+    present, noticed = objects[..., 0] > 0, seen_objects[..., 0] > 0
+    assert np.array_equal(terrain, seen_terrain)
+    assert np.array_equal(mario[:, 2:], seen_mario[:, 2:])
+    assert not seen_objects[~present].any()
+    assert 0.9 < noticed.sum() / present.sum() < 1
+    assert abs(seen_objects - objects)[noticed][:, 1:3].mean() * state.DISTANCE_UNIT == pytest.approx(0.9, rel=0.2)
+    assert np.array_equal(Misreading(1)({"state": true["state"][7:8]})["state"][0], seen["state"][7])
+
+
+@pytest.mark.parametrize(("algo", "misreads"), [("ppo", True), ("distill", False)])
+def test_a_teacher_learns_from_a_misread_state_and_labels_the_true_one(algo, misreads):
+    trainer = make_trainer(view="state", algo=algo, misreading=1, num_envs=4, rollout=8, device="cpu")
+    trainer.collector.collect(trainer.clock)
+    stored = trainer.replay.observations(trainer.replay.current)["state"]
+    assert np.array_equal(stored, trainer.collector.envs.observe()["state"]) != misreads
+    trainer.close()
+
+
+def test_the_teacher_that_a_run_trains_gets_its_noise(cli):
+    cli("train", *QUICK, "--sticky", 0.35, "--misreading", 1, "--steps", 1, "--out", "run")
+    settings = mario_agent.load("run/teacher").settings
+    assert (settings.sticky, settings.misreading) == (0.35, 1)
+
+
 def test_an_ordinary_network_can_be_the_student(cli):
     cli("train", "--teacher", "teacher", "--view", "steady", "--steps", 1024, "--check-episodes", 1, "--no-report")
     assert "eyes" not in dict(mario_agent.load(next(Path("checkpoints").iterdir())).network.named_children())
@@ -120,6 +151,7 @@ def test_a_state_network_of_another_size_learns_from_a_teacher_and_can_then_teac
     [
         ("--teacher pretrained", "cannot teach"),
         ("--teacher teacher --algo ppo", "is for --algo distill"),
+        ("--misreading 1", "is for --view state"),
         ("--algo distill --view state", "from pixels"),
         ("--algo distill --env CartPole-v1", "Leave out --env"),
     ],

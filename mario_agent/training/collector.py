@@ -12,14 +12,16 @@ from mario_agent.algorithms.schedules import Clock
 from mario_agent.networks.weights import copy_weights, frozen_copy
 from mario_agent.policies.networks import Exploring
 from mario_agent.stepping import Episode, Stepper
+from mario_agent.training.misreading import Misreading
 from wrappers.interface import Envs
 
 
 class Collector:
     """Has its own copy of the network, so that the algorithm can change the original meanwhile."""
 
-    def __init__(self, envs: Envs, algorithm: Algorithm, seed: int) -> None:
-        self.envs, self._algorithm, self._stepper = envs, algorithm, Stepper(envs)
+    def __init__(self, envs: Envs, algorithm: Algorithm, seed: int, misreading: float) -> None:
+        self.envs, self._algorithm = envs, algorithm
+        self._stepper = Stepper(envs, Misreading(misreading)) if misreading else Stepper(envs)
         self._network, self._clock = frozen_copy(algorithm.network), Clock()
         self._random = np.random.default_rng([seed, 1])
         self.policy = Exploring(self._network, self._probabilities, self._random)
@@ -58,4 +60,4 @@ class Collector:
         if episodes_go_on:
             self._stepper.totals[:] = state["totals"]
         if not (episodes_go_on and has_replay):
-            self._algorithm.replay.begin(self.envs.observe())
+            self._algorithm.replay.begin(self._stepper.observe())

@@ -18,7 +18,7 @@ FINE_TUNING = 0.1  # of the usual learning rate
 # What the weights were trained to do, and the settings whose scale goes with it.
 OBJECTIVE = {
     *Rewards.model_fields,
-    *("gamma", "gamma_final", "patience", "noise", "sticky", "reshuffle", "optimizer"),
+    *("gamma", "gamma_final", "patience", "noise", "sticky", "misreading", "reshuffle", "optimizer"),
     *("dueling", "action_gap", "temperature", "entropy"),
 }
 # Whoever gives one of these for many stages has another pixel network in mind than a student, or a reward.

@@ -14,6 +14,7 @@ from mario_agent.training.defaults import resolve
 from mario_agent.training.plan import SHARED_WITH_TEACHER, Plan
 
 MARGIN = 0.6  # of the way from the student's target to 100%, since a student seldom beats its teacher
+NOISE = {"noise", "sticky", "misreading"}
 
 
 def keep_teacher(teacher: Agent, run: Path, steps_spent: int) -> None:
@@ -37,7 +38,7 @@ def plan_teacher(student: Plan, run: Path) -> Plan:
         own = runs.read_settings(folder)
     else:
         shutil.rmtree(folder, ignore_errors=True)  # left by a kill before its first save
-        shared = {"stage", "seed", "noise", "mixed_precision", "routes", "start", "cartridge", *SHARED_WITH_TEACHER}
+        shared = {"stage", "seed", "mixed_precision", "routes", "start", "cartridge", *NOISE, *SHARED_WITH_TEACHER}
         fixed = {"view": "state", "horizon": settings.teacher_steps, "report": False}
         own = resolve(settings.model_dump(include=shared) | fixed)
     target = settings.target_clear_rate

@@ -55,7 +55,9 @@ class Trainer:
         share_gradients = ranks.average_gradients if ranks.size > 1 else None
         random = np.random.default_rng([self.seed, 2])
         self.algorithm: Algorithm = kind(settings, network, self.replay, random, share_gradients)
-        self.collector = Collector(envs, self.algorithm, self.seed)
+        # A teacher labels the true state, so a student's run keeps these errors for the teacher that it trains.
+        misreading = settings.misreading if settings.reads_ram and not kind.needs_teacher else 0
+        self.collector = Collector(envs, self.algorithm, self.seed, misreading)
 
     def run_round(self) -> Round:
         """With `overlap`, the games use the weights from before this round's learning, whichever ends first."""
