@@ -94,6 +94,13 @@ def test_a_student_begins_as_its_teacher_and_keeps_a_copy_of_it(cli):
     cli("train", "--resume", "run", "--steps", 1024)
 
 
+@pytest.mark.parametrize(("schedule_start", "source"), [(0, "teacher"), (1000, "pretrained")])
+def test_a_student_keeps_its_eyes_for_a_new_teacher_and_all_of_itself_in_mid_training(cli, schedule_start, source):
+    quick = ["--stage", "1-1", "--steps", 1, "--check-episodes", 1, "--no-report", "--no-routes", "--out", "run"]
+    cli("train", "--init", "pretrained", "--teacher", "teacher", "--schedule-start", schedule_start, *quick)
+    assert same_weights(weights_of("run"), weights_of("pretrained") | weights_of(source))
+
+
 def test_sticky_buttons_are_for_training_alone(cli):
     """With buttons that all but never change, Mario gets nowhere in training. A check is as it always is."""
     flags = ["--init", "teacher", "--stage", "4-1", "--sticky", 0.999, "--num-envs", 32, "--learning-rate", 1e-9]

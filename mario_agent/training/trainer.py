@@ -83,9 +83,10 @@ class Trainer:
             return None if waiting else self.algorithm.learn(self.clock)
 
     def set_teacher(self, teacher: Network) -> None:
-        """A new student begins as a copy of it."""
+        """A student begins as a copy of it, but for its eyes, unless it goes on with a training that is under way."""
         self.teacher, student = teacher, cast(Any, self.algorithm)
-        student.learn_from(teacher, copy_it=not (self.clock.steps or self.settings.started_from))
+        under_way = self.clock.steps or (self.settings.started_from and self.settings.schedule_start)
+        student.learn_from(teacher, copy_it=not under_way)
 
     def agent(self, **notes: Any) -> Agent:
         return Agent(self.algorithm.average, self.settings, self.parts, {"steps": self.clock.steps, **notes})
