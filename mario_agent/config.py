@@ -116,6 +116,9 @@ class TrainingEpisodes(Options):
     retry_starts: Share = setting(defaults.RETRY_STARTS, "share of episodes that begin shortly before a recent failure")
     practice_steps: Count = setting(defaults.PRACTICE_STEPS, "length of an episode that begins in mid-stage")
     reshuffle: Share = setting(0.0, "fast engine: share of episodes with the timing of a longer game")
+    stage_priority: Annotated[NonNegative, Field(le=10)] = setting(
+        1.0, "how strongly episodes go to the weakest stages; 0 draws them all alike"
+    )
 
 
 class Bookkeeping(Options):

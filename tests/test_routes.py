@@ -134,10 +134,18 @@ def test_a_trail_leads_to_the_mouth_of_each_pipe():
     assert abs(points["x"][points["x"] < 3000].max() - 2436) <= 12  # the pipe above the hidden block
 
 
-def test_weak_stages_get_more_practice():
-    envs = practicing("1-1,1-2", 1, {})
-    envs.starts.clear_rate[:] = (1, 0)
-    assert next_starts(envs, 300)["stage"].mean() > 0.8
+@pytest.mark.parametrize(("priority", "share"), [(0, 0.5), (1, 0.75), (3, 0.96)])
+def test_weak_stages_get_more_practice(priority, share):
+    envs = practicing("1-1,1-2", 1, {}, stage_priority=priority)
+    envs.starts.clear_rate[:] = (1, 0.7)
+    assert next_starts(envs, 300)["stage"].mean() == pytest.approx(share, abs=0.06)
+
+
+def test_a_few_clears_show_that_a_stage_is_mastered():
+    envs = practicing("1-1", 9, {})
+    cleared = {"end": np.full(9, End.FLAG), "distance": np.full(9, 3000)}
+    envs.starts.observe(envs.simulator, envs.simulator.facts() | cleared, np.random.default_rng(0))
+    assert envs.starts.clear_rate[0] == pytest.approx(0.9)
 
 
 def test_a_place_that_fails_often_does_not_crowd_out_one_that_failed_once():

@@ -26,6 +26,7 @@ class Practice:
     retry_starts: float = defaults.RETRY_STARTS
     practice_steps: int = defaults.PRACTICE_STEPS  # the length of an episode that begins in mid-stage
     reshuffle: float = 0.0  # share of episodes with the timing of a longer game
+    stage_priority: float = 1.0  # the exponent of a stage's weight
     recordings: Mapping[Stage, Route] = field(default_factory=dict)  # to begin on, in place of those stages' routes
 
 
@@ -64,10 +65,11 @@ class Curriculum(StageStarts):
         self.route_starts = RouteStarts(len(setup.stages), along)
         self.retries, self._marks = Retries(simulator), Marks(simulator)
         self.clear_rate = np.zeros(len(setup.stages))
+        self._episodes = np.zeros(len(setup.stages), np.int64)  # that each clear rate has counted
         self._steps = np.zeros((), np.int64)
 
     def begin(self, simulator: Simulator, index: int, random: np.random.Generator) -> None:
-        stage = _draw(LEAST_WEIGHT + 1 - self.clear_rate, random)
+        stage = _draw((LEAST_WEIGHT + 1 - self.clear_rate) ** self._practice.stage_priority, random)
         if start := self._practice_start(stage, random):
             simulator.restore(index, start)
             simulator.steps[index], simulator.stuck.state[index] = 0, 0
@@ -92,13 +94,19 @@ class Curriculum(StageStarts):
         for index in info["end"].nonzero()[0]:
             stage, end = info["stage"][index], info["end"][index]
             if not info["practice"][index]:
-                self.clear_rate[stage] += MEMORY * ((end == End.FLAG) - self.clear_rate[stage])
+                self._count(stage, cleared=end == End.FLAG)
             if self._practice.retry_starts and end not in (End.FLAG, End.LIMIT):
                 self._remember_failure(index, info, random)
             self.route_starts.observe(stage, info["start_distance"][index], info["distance"][index], end)
         self._steps += 1
         if self._practice.retry_starts:
             self._marks.update(simulator, int(self._steps))
+
+    def _count(self, stage: int, cleared: bool) -> None:
+        """At first a plain mean, with one failure thrown in, so that a good agent's weak stages soon stand out."""
+        self._episodes[stage] += 1
+        share = max(1 / (self._episodes[stage] + 1), MEMORY)
+        self.clear_rate[stage] += share * (cleared - self.clear_rate[stage])
 
     def _remember_failure(self, index: int, info: dict[str, Any], random: np.random.Generator) -> None:
         stage = info["stage"][index]
@@ -111,7 +119,12 @@ class Curriculum(StageStarts):
 
     def state(self) -> dict[str, Any]:
         """Live arrays. Retries are snapshots, which only the fast engine can save."""
-        state = {"clear_rate": self.clear_rate, "risk": self.route_starts.risk, "steps": self._steps}
+        state = {
+            "clear_rate": self.clear_rate,
+            "episodes": self._episodes,
+            "risk": self.route_starts.risk,
+            "steps": self._steps,
+        }
         return state | ({"retries": self.retries.state(), "marks": self._marks.state()} if self._keeps_retries else {})
 
     def restore(self, state: dict[str, Any]) -> None:
