@@ -14,6 +14,7 @@ from hypothesis import settings
 import mario_agent
 from mario_agent.cli import main
 from mario_agent.parts import Parts
+from mario_agent.training import checks
 from mario_agent.training.defaults import resolve
 from mario_agent.training.distributed import Ranks
 from mario_agent.training.trainer import Trainer
@@ -73,6 +74,13 @@ def wait_for(condition, seconds=60):
 @pytest.fixture(autouse=True)
 def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def short_checks(monkeypatch):
+    """A run from --init begins with a long check, which would be most of a test's time."""
+    monkeypatch.setattr(checks, "CONFIRMING_EPISODES", 8)
+    monkeypatch.setattr(checks, "LEAST_CONFIRMING", 8)
 
 
 @pytest.fixture

@@ -95,6 +95,7 @@ def test_a_student_begins_as_its_teacher_and_keeps_a_copy_of_it(cli):
 
 
 @pytest.mark.parametrize(("schedule_start", "source"), [(0, "teacher"), (1000, "pretrained")])
+@pytest.mark.usefixtures("short_checks")
 def test_a_student_keeps_its_eyes_for_a_new_teacher_and_all_of_itself_in_mid_training(cli, schedule_start, source):
     quick = ["--stage", "1-1", "--steps", 1, "--check-episodes", 1, "--no-report", "--no-routes", "--out", "run"]
     cli("train", "--init", "pretrained", "--teacher", "teacher", "--schedule-start", schedule_start, *quick)

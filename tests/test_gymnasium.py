@@ -12,15 +12,14 @@ import numpy as np
 import pygame
 import pytest
 import torch
-from conftest import ROOT, random_actions
+from conftest import DATA, ROOT, random_actions
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector
 
+from mario_agent.formats.routes import load_routes
 from wrappers import ENV_ID, InputError, make_vec
-from wrappers.game.cartridges import load_cartridge
 from wrappers.game.stages import Stage
-from wrappers.practice.routes import find_routes
 
 SEEDS = [7, 3, 11]
 SHORT = {"stage": "1-1,1-2", "max_steps": 32}  # some episodes are lost, and others run into the limit
@@ -84,7 +83,7 @@ def test_the_previous_action_is_an_observation():
 
 
 def test_screen_ram_and_facts_are_the_stock_environment_s_from_start_to_flag():
-    [route] = find_routes([Stage(1, 1)], load_cartridge()).values()
+    route = load_routes(DATA / "routes.json")[Stage(1, 1)]
     stock = gym_super_mario_bros.make("SuperMarioBros-1-1-v0")
     env = gym.make(ENV_ID, view="rgb", actions="controller", frame_skip=1, sticky=0, max_idle_frames=0, patience=None)
     stock.reset()

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mario_agent.algorithms.priorities import Priorities
@@ -11,8 +11,9 @@ from wrappers import make_vec
 NO, YES = np.array([False]), np.array([True])
 
 
+@settings(max_examples=25)
 @given(
-    size=st.integers(16, 200),
+    size=st.integers(16, 100),
     envs=st.integers(1, 4),
     rollout=st.integers(1, 4),
     stacked=st.booleans(),

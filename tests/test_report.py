@@ -210,8 +210,8 @@ def test_other_environments_and_met_targets(cli, visit):
 
 
 def test_a_streak_is_a_target_too(cli):
-    cli("train", "--preset", "maze", "--solved-streak", 2, "--out", "maze")
-    assert "Met its target, 2 clears in a row" in Path("maze/report.html").read_text(encoding="utf-8")
+    cli("train", "--env", "CartPole-v1", "--episode-limit", 20, "--solved-streak", 2, "--out", "run")
+    assert "Met its target, 2 clears in a row" in Path("run/report.html").read_text(encoding="utf-8")
 
 
 def test_a_teacher_is_in_its_students_report_and_is_said_to_read_ram(cli):

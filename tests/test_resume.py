@@ -240,23 +240,10 @@ def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(cli, algo):
     assert all(weights.isfinite().all() for weights in mario_agent.load("run/latest.safetensors").network.parameters())
 
 
+@pytest.mark.usefixtures("short_checks")
 def test_the_best_weights_survive_a_collapse(cli, monkeypatch):
-    cli(
-        "train",
-        "--init",
-        "pretrained",
-        "--stage",
-        "1-1",
-        "--preset",
-        "one-stage",
-        "--steps",
-        1,
-        "--out",
-        "run",
-        "--target-clear-rate",
-        "None",
-        "--no-report",
-    )
+    flags = ["--stage", "1-1", "--preset", "one-stage", "--target-clear-rate", None, "--no-routes", "--no-report"]
+    cli("train", "--init", "pretrained", *flags, "--steps", 1, "--out", "run")
     best, check = Path("run/best.safetensors").read_bytes(), Checker.check
 
     def collapsed(self, steps):

@@ -59,20 +59,22 @@ def test_the_printed_command_continues_past_a_step_limit(cli):
 
 
 def test_a_solved_run_that_is_resumed_says_so(cli):
-    steps = cli("train", "--preset", "maze", "--no-report", "--json").result["steps"]
+    steps = cli("train", "--env", "CartPole-v1", "--target-reward", 5, "--no-report", "--json").result["steps"]
     again = cli("train", "--resume", "--json")
     assert "already solved" in again.out
     assert (again.result["solved"], again.result["steps"]) == (True, steps)
-    further = cli("train", "--resume", "--target-clear-rate", None, "--steps", steps + 50, "--json").result
-    assert (further["solved"], further["steps"]) == (False, steps + 50)
+    further = cli("train", "--resume", "--target-reward", None, "--steps", 2 * steps, "--json").result
+    assert (further["solved"], further["steps"]) == (False, 2 * steps)
 
 
+@pytest.mark.usefixtures("short_checks")
 def test_a_streak_on_mario_ends_well(cli):
     flags = ["--stage", "1-1", "--solved-streak", 1, "--num-envs", 4, "--no-routes", "--retry-starts", 0, "--no-report"]
     assert cli("train", "--init", "pretrained", *flags, "--out", "run", "--json").result["solved"]
     assert Path("run/solved.gif").stat().st_size > 10_000
 
 
+@pytest.mark.usefixtures("short_checks")
 def test_fine_tuning_keeps_the_objective_and_its_first_weights_are_the_best_until_beaten(cli):
     flags = ["--stage", "1-1", "--num-envs", 8, "--steps", 768, "--no-report", "--no-routes"]
     output = cli("train", "--init", "pretrained", *flags, "--learning-rate", 0.03, "--out", "run").out
@@ -94,6 +96,7 @@ def test_fine_tuning_keeps_the_objective_and_its_first_weights_are_the_best_unti
     ],
     ids=str,
 )
+@pytest.mark.usefixtures("short_checks")
 def test_what_a_run_takes_from_its_first_weights(given, expected):
     origin = mario_agent.train(**TINY_OPTIONS, steps=1, gamma=0.9, learning_rate=2e-3, horizon=999)
     settings = mario_agent.train(init=origin, **TINY_OPTIONS, **given, steps=1).settings
