@@ -15,6 +15,7 @@ from conftest import DATA, weights_of
 import mario_agent
 from mario_agent.config import Settings
 from mario_agent.formats import migrations, runs, storage
+from wrappers.practice.curriculum import MEMORY
 
 FORMAT_1 = DATA / "format-1"
 
@@ -35,6 +36,12 @@ def test_a_run_goes_on_as_the_release_that_wrote_it_would_have(cli, run, steps):
     # Another processor may round another way.
     torch.testing.assert_close(weights_of(f"{run}/latest.safetensors"), expected, atol=2e-4, rtol=0)
     assert not list(Path(run).glob("state/replay-frames-*"))
+
+
+def test_a_runs_clear_rates_stay_settled(cli):
+    cli("train", "--resume", "ddqn", "--steps", 248)
+    saved = storage.load_tree(max(Path("ddqn/state").glob("step-*")), "checkpoint")
+    assert saved["own"]["collector"]["envs"]["starts"]["episodes"].min() >= 1 / MEMORY
 
 
 def test_a_run_on_another_environment_resumes_with_its_replay(cli):

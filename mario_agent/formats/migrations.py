@@ -80,6 +80,8 @@ def _snapshot(snapshot: Tree, view: str | None) -> Tree:
 def _curriculum(saved: Tree, view: str | None) -> Tree:
     arrays, retries, steps = saved["arrays"], saved["retries"], saved["ticks"]
     state = {"clear_rate": arrays["clear_rate"], "steps": np.array(steps)}
+    # Format 1 has no such count. A large one keeps the next few episodes from replacing its clear rates.
+    state["episodes"] = np.full(len(arrays["clear_rate"]), 1000)
     if "risk" in arrays:
         state["risk"] = arrays["risk"]
     if not retries:
