@@ -11,6 +11,12 @@ from mario_agent.policies import Decision, Policy
 from wrappers.interface import Envs
 from wrappers.observations import Observation
 
+See = Callable[[Observation], Observation]
+
+
+def as_it_is(observation: Observation) -> Observation:
+    return observation
+
 
 class Purpose(IntEnum):
     TRAINING = 0
@@ -49,7 +55,7 @@ class Step(NamedTuple):
 
 
 class Stepper:
-    def __init__(self, envs: Envs, see: Callable[[Observation], Observation] = lambda observation: observation) -> None:
+    def __init__(self, envs: Envs, see: See = as_it_is) -> None:
         """`envs` have been reset. Their observations go through `see`."""
         self.envs, self._see = envs, see
         self.totals = np.zeros((2, envs.num_envs))  # steps and reward of the episodes under way
@@ -64,10 +70,18 @@ class Stepper:
             decision = policy(observation)
             observation, reward, terminated, truncated, info = self.envs.step(decision["action"])
             observation = self._see(observation)
+            if "final_obs" in info and self._see is not as_it_is:
+                self._see_each(info["final_obs"], info["end"].nonzero()[0])
             self.totals[0] += 1
             self.totals[1] += reward
             ended = {int(index): self._finish(index, info) for index in info["end"].nonzero()[0]}
             yield Step(decision, observation, reward, terminated, truncated, info, ended)
+
+    def _see_each(self, observations: np.ndarray, games: np.ndarray) -> None:
+        """In place, and in one batch."""
+        ended = observations[games]
+        seen = self._see({name: np.stack([each[name] for each in ended]) for name in ended[0]})
+        observations[games] = [{name: array[row] for name, array in seen.items()} for row in range(len(games))]
 
     def _finish(self, index: int, info: dict[str, Any]) -> Episode:
         steps, reward = self.totals[:, index]

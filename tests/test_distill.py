@@ -14,6 +14,7 @@ from mario_agent.formats.routes import load_routes
 from mario_agent.networks import eyes
 from mario_agent.networks.encoders import StateEncoder
 from mario_agent.parts import Parts
+from mario_agent.stepping import Stepper
 from mario_agent.training.defaults import resolve, resolve_from_weights
 from mario_agent.training.misreading import Misreading
 from wrappers import make_vec, state
@@ -102,6 +103,35 @@ def test_a_student_keeps_its_eyes_for_a_new_teacher_and_all_of_itself_in_mid_tra
     assert same_weights(weights_of("run"), weights_of("pretrained") | weights_of(source))
 
 
+@pytest.mark.usefixtures("short_checks")
+def test_with_frozen_eyes_the_rest_learns_from_reward_and_resumes_exactly(cli):
+    small = ["--num-envs", 8, "--rollout", 16, "--batch-size", 64, "--check-episodes", 1, "--no-report", "--no-routes"]
+    flags = ["--init", "pretrained", "--freeze-eyes", "--stage", "1-1", "--practice-steps", 8, *small]
+    cli("train", *flags, "--steps", 768, "--out", "whole")
+    cli("train", *flags, "--steps", 384, "--out", "halves")
+    cli("train", "--resume", "halves", "--steps", 768)
+    before, after = weights_of("pretrained"), weights_of("whole/latest.safetensors")
+    assert same_weights(after, weights_of("halves/latest.safetensors"))
+    assert all(np.array_equal(before[name], after[name]) == name.startswith("eyes") for name in before)
+
+
+def test_a_student_acts_on_a_stored_reading_as_on_the_frames():
+    network, observation = mario_agent.load("pretrained").network, along_route(Stage(8, 3), views=["tiles"])
+    observation["previous_action"][:] = 0
+    scores, from_reading = (network.predict(each)[0] for each in (observation, network.freeze_eyes()(observation)))
+    assert np.mean(scores.argmax(axis=1) == from_reading.argmax(axis=1)) > 0.98
+
+
+def test_an_episodes_last_observation_is_seen_as_the_others_are():
+    envs = make_vec("1-1", 3, view="state", named=True, max_steps=2)
+    envs.reset(seed=0)
+    steps = Stepper(envs, lambda seen: {"doubled": 2 * seen["previous_action"]}).play(
+        lambda _: {"action": np.arange(3)}
+    )
+    _, last = next(steps), next(steps)
+    assert list(last.info["final_obs"]) == [{"doubled": 0}, {"doubled": 2}, {"doubled": 4}]
+
+
 def test_sticky_buttons_are_for_training_alone(cli):
     """With buttons that all but never change, Mario gets nowhere in training. A check is as it always is."""
     flags = ["--init", "teacher", "--stage", "4-1", "--sticky", 0.999, "--num-envs", 32, "--learning-rate", 1e-9]
@@ -160,6 +190,9 @@ def test_a_state_network_of_another_size_learns_from_a_teacher_and_can_then_teac
         ("--teacher pretrained", "cannot teach"),
         ("--teacher teacher --algo ppo", "is for --algo distill"),
         ("--misreading 1", "is for --view state"),
+        ("--freeze-eyes", "needs a student to start from"),
+        ("--freeze-eyes --init teacher", "needs a student to start from"),
+        ("--freeze-eyes --init pretrained --teacher teacher", "is for learning from reward"),
         ("--algo distill --view state", "from pixels"),
         ("--algo distill --env CartPole-v1", "Leave out --env"),
     ],

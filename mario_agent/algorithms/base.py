@@ -41,7 +41,7 @@ class Algorithm[S: Learning](ABC):
         self.average = network  # the weights that are checked, saved and shown
         if settings.averaging:
             self.average = self.networks["average"] = frozen_copy(network)
-        self.parameters = list(network.parameters())
+        self.parameters = [weights for weights in network.parameters() if weights.requires_grad]
         self.optimizers = self.make_optimizers()
         # What changes between gradient steps is held in tensors, because a CUDA graph would not see a number change.
         self.annealed = torch.ones((), device=network.device)

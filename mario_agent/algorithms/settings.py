@@ -25,6 +25,7 @@ class Learning(Options):
     schedule_start: Whole = setting(0, "begin this many steps into the schedules, as with --init")
     anneal_to: Share = setting(0.1, "share of the learning rate and entropy bonus left at a cycle's end")
     averaging: Share = setting(0.1, "the agent is its weights' average over about this share of the run; 0 for none")
+    freeze_eyes: bool = setting(False, "with --init from a student: train only the layers that act on what it reads")
     mixed_precision: bool = setting(True, "compute in bfloat16 where the hardware has it")
 
     @property

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from mario_agent.accelerate.convolutions import convolve_bytes
 from mario_agent.accelerate.sparse import rows_worth_computing
 from wrappers.errors import PartError, blaming, name_of
-from wrappers.state import MARIO_SIZE, OBJECT_SIZE, OBJECTS, OBJECTS_SIZE, TERRAIN_SIZE
+from wrappers.state import MARIO_SIZE, OBJECT_SIZE, TERRAIN_SIZE
 
 MakeEncoder = Callable[[tuple[int, ...]], nn.Module]
 
@@ -57,8 +57,8 @@ class StateEncoder(nn.Module):
         )
 
     def forward(self, states: Tensor) -> Tensor:
-        terrain, mario, objects = states.split([TERRAIN_SIZE, MARIO_SIZE, OBJECTS_SIZE], dim=1)
-        objects = objects.unflatten(1, (OBJECTS, OBJECT_SIZE))
+        terrain, mario, objects = states.tensor_split([TERRAIN_SIZE, TERRAIN_SIZE + MARIO_SIZE], dim=1)
+        objects = objects.unflatten(1, (-1, OBJECT_SIZE))
         game, place = rows_worth_computing(objects[..., 0] > 0)
         return self.join(terrain, mario, objects[game, place], game)
 

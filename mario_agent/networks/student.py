@@ -1,6 +1,6 @@
 """The network for the tiles view: eyes that read the state from pixels, then a state network that acts on that."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -10,7 +10,10 @@ from mario_agent.networks.architecture import Architecture
 from mario_agent.networks.encoders import StateEncoder
 from mario_agent.networks.eyes import CANDIDATES, Eyes, Reading
 from mario_agent.networks.network import Head, Network
+from wrappers.observations import Observation
 from wrappers.state import STATE_SIZE
+
+FAINT = 0.003  # an object less likely than this changes nothing, and is not worth computing
 
 
 class Student(Network):
@@ -26,8 +29,11 @@ class Student(Network):
         self.observation_shape, self.reads = shape, "frames"
         self.eyes = Eyes(actions, units)
 
-    def forward(self, frames: Tensor, previous_actions: Tensor, focus: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
-        return self.act_on(self.read(frames, previous_actions, focus), previous_actions)
+    def forward(self, seen: Tensor, previous_actions: Tensor, focus: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """`seen` is frames, or with no `focus` what frozen eyes have read in them."""
+        if focus is None:
+            return super().forward(seen, previous_actions)
+        return self.act_on(self.read(seen, previous_actions, focus), previous_actions)
 
     def read(self, frames: Tensor, previous_actions: Tensor, focus: Tensor) -> Reading:
         with self.autocast():
@@ -40,7 +46,21 @@ class Student(Network):
         return self.decide(x, previous_actions)
 
     def inputs(self, observation: Mapping[str, Any]) -> tuple[Tensor, ...]:
+        if "reading" in observation:
+            return self.tensor(observation["reading"]), self.tensor(observation["previous_action"])
         return *super().inputs(observation), self.tensor(observation["focus"])
+
+    def freeze_eyes(self) -> Callable[[Observation], Observation]:
+        """Returns what puts their reading in place of the frames, so that each is read only once."""
+        self.eyes.requires_grad_(False)
+        return self._with_reading
+
+    @torch.no_grad()
+    def _with_reading(self, observation: Observation) -> Observation:
+        reading = self.read(*self.inputs(observation))
+        objects = reading.objects * (reading.objects[..., :1] > FAINT)
+        as_a_state = torch.cat([reading.terrain, reading.mario, objects.flatten(1)], dim=1)
+        return {"reading": as_a_state.cpu().numpy(), "previous_action": observation["previous_action"]}
 
     def output_layers(self) -> list[nn.Module]:
         return [self.head, self.eyes.cell_head, self.eyes.object_head, self.eyes.mario_head]

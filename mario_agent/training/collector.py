@@ -11,17 +11,16 @@ from mario_agent.algorithms.base import Algorithm
 from mario_agent.algorithms.schedules import Clock
 from mario_agent.networks.weights import copy_weights, frozen_copy
 from mario_agent.policies.networks import Exploring
-from mario_agent.stepping import Episode, Stepper
-from mario_agent.training.misreading import Misreading
+from mario_agent.stepping import Episode, See, Stepper
 from wrappers.interface import Envs
 
 
 class Collector:
     """Has its own copy of the network, so that the algorithm can change the original meanwhile."""
 
-    def __init__(self, envs: Envs, algorithm: Algorithm, seed: int, misreading: float) -> None:
+    def __init__(self, envs: Envs, algorithm: Algorithm, seed: int, see: See) -> None:
         self.envs, self._algorithm = envs, algorithm
-        self._stepper = Stepper(envs, Misreading(misreading)) if misreading else Stepper(envs)
+        self._stepper = Stepper(envs, see)
         self._network, self._clock = frozen_copy(algorithm.network), Clock()
         self._random = np.random.default_rng([seed, 1])
         self.policy = Exploring(self._network, self._probabilities, self._random)
@@ -39,6 +38,8 @@ class Collector:
         self._clock, episodes = clock, []
         replay, rollout = self._algorithm.replay, self._algorithm.settings.rollout
         with torch.cuda.stream(self._stream) if self._stream else nullcontext():
+            if self._algorithm.settings.freeze_eyes and not replay.rows_written:  # they have their weights only now
+                replay.begin(self._stepper.observe())
             for decision, observation, reward, terminated, truncated, info, ended in islice(
                 self._stepper.play(self.policy), rollout
             ):

@@ -58,7 +58,7 @@ def _defaults_for(wanted: dict[str, Any], parts: Parts, many_stages: bool) -> li
         names = ["one-stage"]
         if "algo" in wanted and parts.algorithm(wanted["algo"]).needs_teacher:
             names += ["student"]
-        elif wanted.get("view") == "state":
+        elif wanted.get("view") == "state" or wanted.get("freeze_eyes"):  # the layers that learn are the same
             names += ["state", "teacher"] if many_stages else ["state"]
         elif many_stages:
             suits_a_student = all(is_none(wanted.get(name)) for name in NOT_FOR_A_STUDENT)

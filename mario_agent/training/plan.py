@@ -73,6 +73,7 @@ def plan_run(call: TrainCall, given: dict[str, Any], parts: Parts, restarted: bo
             runs.check_unused(call.out)
     parts.check_has(settings, *KINDS)
     _check_teaching(settings, parts, teacher)
+    _check_frozen_eyes(settings, parts)
     choose_device(settings.device)
 
     cartridge = None
@@ -157,6 +158,13 @@ def _check_teaching(settings: Settings, parts: Parts, teacher: Agent | None) -> 
     for name in sorted(must_match) if teacher else ():
         if (now := getattr(settings, name)) != (theirs := getattr(teacher and teacher.settings, name)):
             raise InputError(f"{flag(name)} is {now}, but the teacher has {name} = {theirs}. Leave that out.")
+
+
+def _check_frozen_eyes(settings: Settings, parts: Parts) -> None:
+    if settings.freeze_eyes and not (settings.has_eyes and settings.started_from):
+        raise InputError("--freeze-eyes needs a student to start from, as in --init pretrained.")
+    if settings.freeze_eyes and parts.algorithm(settings.algo).needs_teacher:
+        raise InputError("--freeze-eyes is for learning from reward. Leave out --teacher and --algo.")
 
 
 def _new_settings(given: dict[str, Any], call: TrainCall, parts: Parts, origin: Agent | None) -> Settings:

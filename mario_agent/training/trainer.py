@@ -14,11 +14,13 @@ from mario_agent.algorithms.schedules import Clock
 from mario_agent.config import Settings
 from mario_agent.environments import make_envs
 from mario_agent.networks.network import Network
+from mario_agent.networks.student import Student
 from mario_agent.parts import Parts
 from mario_agent.replay import Replay
-from mario_agent.stepping import Episode, Purpose, seed_for
+from mario_agent.stepping import Episode, Purpose, See, as_it_is, seed_for
 from mario_agent.training.collector import Collector
 from mario_agent.training.distributed import Ranks
+from mario_agent.training.misreading import Misreading
 from wrappers.interface import Envs
 from wrappers.practice.curriculum import Practice
 from wrappers.practice.routes import Routes
@@ -51,13 +53,12 @@ class Trainer:
         network = make_network(settings, parts, envs).to(self.device)
         network.low_precision = settings.mixed_precision and devices.has_fast_bfloat16(self.device)
         kind = parts.algorithm(settings.algo)
-        self.replay = Replay(kind.replay_size(settings), observation, settings.rollout, kind.extras, self.device)
+        see = what_the_learner_sees(settings, network, kind.needs_teacher)
+        self.replay = Replay(kind.replay_size(settings), see(observation), settings.rollout, kind.extras, self.device)
         share_gradients = ranks.average_gradients if ranks.size > 1 else None
         random = np.random.default_rng([self.seed, 2])
         self.algorithm: Algorithm = kind(settings, network, self.replay, random, share_gradients)
-        # A teacher labels the true state, so a student's run keeps these errors for the teacher that it trains.
-        misreading = settings.misreading if settings.reads_ram and not kind.needs_teacher else 0
-        self.collector = Collector(envs, self.algorithm, self.seed, misreading)
+        self.collector = Collector(envs, self.algorithm, self.seed, see)
 
     def run_round(self) -> Round:
         """With `overlap`, the games use the weights from before this round's learning, whichever ends first."""
@@ -131,6 +132,15 @@ class Trainer:
         self._player.shutdown()
         self.collector.envs.close()
         torch.set_num_threads(self._torch_threads)
+
+
+def what_the_learner_sees(settings: Settings, network: Network, has_teacher: bool) -> See:
+    if settings.freeze_eyes:
+        return cast(Student, network).freeze_eyes()
+    # A teacher labels the true state, so a student's run keeps these errors for the teacher that it trains.
+    if settings.misreading and settings.reads_ram and not has_teacher:
+        return Misreading(settings.misreading)
+    return as_it_is
 
 
 def make_training_envs(settings: Settings, parts: Parts, routes: Routes, recordings: Routes, threads: int) -> Envs:
