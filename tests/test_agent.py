@@ -119,7 +119,7 @@ def test_a_batch_of_test_episodes_is_the_same_on_either_engine():
 
 def test_a_loaded_agent_claims_only_what_its_file_records():
     settings = mario_agent.load("pretrained").settings
-    assert (settings.optimizer, settings.gamma) == ("muon", 0.998)
+    assert (settings.optimizer, settings.gamma) == ("muon", 0.999)
     shutil.copy(DATA / "format-1" / "oldest" / runs.BEST, "bare.safetensors")
     assert not {"gamma", "optimizer"} & mario_agent.load("bare.safetensors").settings.model_dump().keys()
 

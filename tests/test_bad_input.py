@@ -56,7 +56,7 @@ def refused(cli, *arguments):
         ("train --resume nowhere", "not a run folder"),
         ("train --init nowhere", "does not exist"),
         ("train --init pretrained --hidden [3] --stage 1-1", "--hidden is (3,), but"),
-        ("train --init pretrained --algo ddqn --stage 1-1", "with algo = distill"),
+        ("train --init pretrained --algo ddqn --stage 1-1", "with algo = ppo"),
         ("train --init pretrained --actions simple --stage 1-1", "with actions = run"),
         ("train --rom missing.nes", "Cannot read the ROM"),
         (f"train --rom {Path(__file__).name}", "ROM"),
