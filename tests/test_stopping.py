@@ -81,7 +81,7 @@ def test_fine_tuning_keeps_the_objective_and_its_first_weights_are_the_best_unti
     assert "Check of the starting weights" in output
     assert same_weights(weights_of("run"), weights_of("pretrained"))
     assert not same_weights(weights_of("run/latest.safetensors"), weights_of("pretrained"))
-    expected = {"algo": "ppo", "objective": "survival", "gamma": 0.998, "patience": 80}
+    expected = {"algo": "ppo", "objective": "survival", "gamma": 0.999, "patience": 80}
     assert runs.read_settings(Path("run")).model_dump(include=set(expected)) == expected
     assert runs.read_settings(Path("run")).started_from == "pretrained"
 
