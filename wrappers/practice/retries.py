@@ -60,7 +60,7 @@ class Retries:
     def add(self, stage: int, distance: int, snapshot: Snapshot) -> None:
         place = distance // PLACE % PLACES
         for name, rows in self.snapshots.items():
-            rows[stage, place] = snapshot[name]
+            rows[stage, place, ...] = snapshot[name]
         self.need[stage, place] += 1
 
     def visit(self, stage: int, place: int) -> Snapshot:
