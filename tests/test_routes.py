@@ -9,7 +9,7 @@ import pytest
 from conftest import DATA, TINY, same_weights, weights_of
 
 from mario_agent.formats.routes import add_route, load_routes, save_routes
-from wrappers import make_vec
+from wrappers import make_vec, state
 from wrappers.game import memory
 from wrappers.game.cartridges import load_cartridge
 from wrappers.game.ends import End
@@ -85,6 +85,41 @@ def test_episodes_start_on_the_route_with_its_real_frames():
     later = [stack for stack, x in starts if x > 100]
     assert len(later) / len(starts) == pytest.approx(0.8, abs=0.12)
     assert all(not np.array_equal(stack[0], stack[3]) for stack in later)
+
+
+def test_exploring_starts_find_mario_slowed_down_where_the_route_only_runs():
+    def share_slow(exploring):
+        shares = {"route_starts": 1, "retry_starts": 0, "exploring_starts": exploring}
+        envs = practicing("5-3", 200, options={"view": "state"}, **shares)
+        envs.step([RUN] * 200)
+        states, info = envs.reset()
+        assert info["practice"].all()
+        assert not info["steps"].any()
+        _, mario, _ = state.split(states)
+        return np.mean(mario[:, 0] < 0.5)  # a quarter of his top speed
+
+    assert share_slow(0) < 0.1
+    assert share_slow(1) > 0.25
+
+
+def test_exploring_starts_are_the_same_on_both_engines():
+    def states_on(engine):
+        options = {"view": "state", "engine": engine}
+        envs = practicing(games=1, routes={}, options=options, route_starts=0, retry_starts=1, exploring_starts=1)
+        envs.starts.retries.add(0, 0, envs.simulator.snapshot(0))
+        return np.concatenate([envs.reset()[0] for _ in range(4)])
+
+    states = states_on("fast")
+    assert len(np.unique(states, axis=0)) == 4
+    assert np.array_equal(states, states_on("nes-py"))
+
+
+def test_an_exploring_start_disturbs_no_other_game():
+    envs = practicing(games=2, route_starts=1, retry_starts=0, exploring_starts=1)
+    envs.step([RUN, RUN])
+    before = envs.simulator.snapshot(1)
+    envs.reset(options={"reset_mask": np.array([True, False])})
+    assert all(rows.tobytes() == before[name].tobytes() for name, rows in envs.simulator.snapshot(1).items())
 
 
 def test_episodes_start_shortly_before_failures_and_count_towards_no_clear_rate():

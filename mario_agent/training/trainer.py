@@ -149,7 +149,7 @@ def make_training_envs(settings: Settings, parts: Parts, routes: Routes, recordi
         options["view"] = [settings.view, "state"]
     if not settings.noise:
         options |= {"sticky": 0, "max_idle_frames": 0}
-    names = {"route_starts", "retry_starts", "practice_steps", "reshuffle", "stage_priority"}
+    names = {"route_starts", "retry_starts", "exploring_starts", "practice_steps", "reshuffle", "stage_priority"}
     practice = Practice(**settings.model_dump(include=names), recordings=recordings)
     return make_envs(settings, parts, settings.num_envs, threads=threads, routes=routes, practice=practice, **options)
 

@@ -10,6 +10,7 @@ from wrappers import defaults
 from wrappers.controller import Controller
 from wrappers.game.ends import End
 from wrappers.game.stages import Stage
+from wrappers.practice.exploring_starts import ExploringStarts
 from wrappers.practice.retries import Marks, Retries
 from wrappers.practice.route_starts import RouteStarts
 from wrappers.practice.routes import Route, starts_along
@@ -24,6 +25,7 @@ MEMORY = 0.05  # how much one episode moves a stage's clear rate
 class Practice:
     route_starts: float = defaults.ROUTE_STARTS  # share of episodes; they turn to retries as clears come
     retry_starts: float = defaults.RETRY_STARTS
+    exploring_starts: float = 0.0  # share of those two kinds that first take a few random actions
     practice_steps: int = defaults.PRACTICE_STEPS  # the length of an episode that begins in mid-stage
     reshuffle: float = 0.0  # share of episodes with the timing of a longer game
     stage_priority: float = 1.0  # the exponent of a stage's weight
@@ -64,6 +66,7 @@ class Curriculum(StageStarts):
         self._practice, self._keeps_retries = practice, practice.retry_starts > 0 and simulator.can_be_saved
         self.route_starts = RouteStarts(len(setup.stages), along)
         self.retries, self._marks = Retries(simulator), Marks(simulator)
+        self._exploring = ExploringStarts(setup, controller) if practice.exploring_starts else None
         self.clear_rate = np.zeros(len(setup.stages))
         self._episodes = np.zeros(len(setup.stages), np.int64)  # that each clear rate has counted
         self._steps = np.zeros((), np.int64)
@@ -71,6 +74,8 @@ class Curriculum(StageStarts):
     def begin(self, simulator: Simulator, index: int, random: np.random.Generator) -> None:
         stage = _draw((LEAST_WEIGHT + 1 - self.clear_rate) ** self._practice.stage_priority, random)
         if start := self._practice_start(stage, random):
+            if self._exploring and random.random() < self._practice.exploring_starts:
+                start = self._exploring.near(start, random)
             simulator.restore(index, start)
             simulator.steps[index], simulator.stuck.state[index] = 0, 0
             simulator.practice[index], simulator.step_limit[index] = True, self._practice.practice_steps
