@@ -114,7 +114,9 @@ class TrainingEpisodes(Options):
         None, "a recording or a route to begin on, in place of the one searched for", metavar="FILE"
     )
     retry_starts: Share = setting(defaults.RETRY_STARTS, "share of episodes that begin shortly before a recent failure")
-    exploring_starts: Share = setting(0.0, "share of those two kinds that begin after a few random actions")
+    exploring_starts: Share = setting(
+        0.0, "share of route starts and retries that begin after two random actions and a pause"
+    )
     practice_steps: Count = setting(defaults.PRACTICE_STEPS, "length of an episode that begins in mid-stage")
     reshuffle: Share = setting(0.0, "fast engine: share of episodes with the timing of a longer game")
     stage_priority: Annotated[NonNegative, Field(le=10)] = setting(

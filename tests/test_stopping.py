@@ -103,6 +103,14 @@ def test_what_a_run_takes_from_its_first_weights(given, expected):
     assert {name: getattr(settings, name) for name in expected} == expected
 
 
+@pytest.mark.parametrize(("horizon", "episodes"), [(64, 100), (10_000, 8)])
+def test_a_cycle_ends_with_a_long_check(cli, horizon, episodes):
+    limits = ["--horizon", horizon, "--steps", 64, "--check-episodes", 8, "--target-clear-rate", None]
+    small = ["--num-envs", 8, "--rollout", 8, "--no-routes", "--no-report"]
+    out = cli("train", "--init", "teacher", "--stage", "8-3", *small, *limits).out
+    assert f" of {episodes} cleared" in out.split("Check at")[1]
+
+
 def test_a_check_pays_what_training_pays():
     """With a greedy network that never learns, the two play alike."""
     still = {"temperature": 0, "warmup": 10**6, "retry_starts": 0, "patience": 200, "num_envs": 1}

@@ -8,7 +8,7 @@ from torch import nn
 from mario_agent.algorithms.muon import Muon
 from mario_agent.networks.network import Network
 
-LEAST_BLOCK = 64  # rows
+SMALL_BATCH, BLOCK = 512, 64  # samples, rows
 
 
 def make_optimizers(
@@ -30,7 +30,7 @@ def make_optimizers(
     if matrices := [weights for weights in parameters if weights in for_muon]:
         dtype = torch.bfloat16 if network.low_precision else torch.float32
         # With a small batch, whole matrices would take a third of a gradient step's time, and learn no faster.
-        optimizers["muon"] = Muon(matrices, rate(), dtype, block=max(batch_size // 2, LEAST_BLOCK))
+        optimizers["muon"] = Muon(matrices, rate(), dtype, block=BLOCK if batch_size <= SMALL_BATCH else batch_size)
     return optimizers
 
 

@@ -76,4 +76,4 @@ class DistillSettings(ReplaySettings):
     teacher: str | None = setting(
         None, "an agent on the state view; by default, the run trains one first", metavar="CHECKPOINT"
     )
-    teacher_steps: Count = setting(2_400_000, "the most steps that it spends on that; they count towards --steps")
+    teacher_steps: Count = setting(3_600_000, "the most steps that it spends on that; they count towards --steps")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mario_agent.algorithms.schedules import gamma
+from mario_agent.algorithms.schedules import cycle_end, gamma
 from mario_agent.estimates import mean_estimates
 from mario_agent.evaluation import play_episodes, record
 from mario_agent.formats.storage import DamagedError, load_tree
@@ -43,7 +43,7 @@ class Checker:
         # Rarer checks can afford more episodes, and then luck has less say in which weights are the best.
         episodes = self._settings.check_episodes * max(steps_since_last // (2 * self._settings.check_every), 1)
         check, solved = self._play(episodes, part=0), False
-        if check and self._deserves_a_long_check(check):
+        if check and self._deserves_a_long_check(check, steps_since_last):
             check = self._play(self._long, part=1)
             solved = bool(check and self._meets_target(check))
         if check and (solved or self.best is None or self._merit(check) >= self._merit(self.best)):
@@ -62,7 +62,10 @@ class Checker:
         by_reward = reward is not None and check["reward"] >= reward - slack * abs(reward)
         return by_reward or (rate is not None and check["clear_rate"] >= rate - slack)
 
-    def _deserves_a_long_check(self, check: Check) -> bool:
+    def _deserves_a_long_check(self, check: Check, steps_since_last: int) -> bool:
+        steps = self._trainer.clock.steps
+        if check["clears"] and cycle_end(self._settings, steps - steps_since_last) <= steps:
+            return True  # these are likely the best weights so far, and a few episodes could not show it
         best, all_but_perfect = self.best, check["clear_rate"] >= 1 - NEAR
         unseats_a_longer = best and best["episodes"] > 2 * check["episodes"] and self._merit(check) >= self._merit(best)
         return bool(all_but_perfect or unseats_a_longer or self._meets_target(check, NEAR))

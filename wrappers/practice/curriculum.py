@@ -25,7 +25,7 @@ MEMORY = 0.05  # how much one episode moves a stage's clear rate
 class Practice:
     route_starts: float = defaults.ROUTE_STARTS  # share of episodes; they turn to retries as clears come
     retry_starts: float = defaults.RETRY_STARTS
-    exploring_starts: float = 0.0  # share of those two kinds that first take a few random actions
+    exploring_starts: float = 0.0  # share of those two kinds that follow random actions and a pause
     practice_steps: int = defaults.PRACTICE_STEPS  # the length of an episode that begins in mid-stage
     reshuffle: float = 0.0  # share of episodes with the timing of a longer game
     stage_priority: float = 1.0  # the exponent of a stage's weight

@@ -1,4 +1,4 @@
-"""Exploring starts (Sutton and Barto, chapter 5): an episode begins where a few random actions have led.
+"""Exploring starts (Sutton and Barto, chapter 5): an episode begins after two random actions and a pause.
 
 An agent that has learned to run never happens to stand still for a second, so it cannot find out that waiting
 for a lift is safer than leaping at it. These starts show it what such states are worth.
@@ -10,8 +10,8 @@ from wrappers.controller import Controller
 from wrappers.simulator import Setup, Simulator, Snapshot
 from wrappers.skip import hold
 
-ACTIONS = 3
-LONGEST_HOLD = 8  # steps
+STAND = 0  # the first action of every named set
+LONGEST_HOLDS = (7, 5, 11)  # steps, for each random action and for the pause
 _THE_GAME = np.array([0])
 
 
@@ -20,12 +20,12 @@ class ExploringStarts:
         self._simulator, self._controller = Simulator(setup, 1), controller
 
     def near(self, start: Snapshot, random: np.random.Generator) -> Snapshot:
-        """Where random actions lead from `start`, or `start` itself if they end the episode."""
+        """Where those lead from `start`, or `start` itself if they end the episode."""
         simulator, controller = self._simulator, self._controller
         simulator.restore(0, start)
         simulator.step_limit[0] = 0
-        actions = random.integers(len(controller.buttons), size=ACTIONS)
-        for action in actions.repeat(random.integers(1, LONGEST_HOLD + 1, size=ACTIONS)):
+        actions = [*random.integers(len(controller.buttons), size=2), STAND]
+        for action in np.repeat(actions, random.integers(LONGEST_HOLDS, endpoint=True)):
             simulator.previous_action[0] = action
             buttons = hold(controller.buttons[simulator.previous_action], controller.frame_skip)
             if simulator.play(_THE_GAME, buttons).end[0]:
