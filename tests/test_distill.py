@@ -33,7 +33,7 @@ def along_route(stage, views=("tiles", "state")):
     return {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("ppo", 160_000), ("ddqn", 64_000)])
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 240_000), ("ddqn", 64_000)])
 def test_it_learns_from_the_state_view_and_is_labelled(cli, algo, steps):
     limits = ["--steps", steps, "--horizon", steps, "--check-every", steps]
     cli("train", "--view", "state", "--algo", algo, *limits, "--no-report")
@@ -181,7 +181,8 @@ def test_a_state_network_of_another_size_learns_from_a_teacher_and_can_then_teac
     losses = [row["loss"] for row in read_metrics(Path("own/metrics.jsonl")) if row.get("loss")]
     assert losses[-1] < losses[0]
     cli("train", "--teacher", "own", "--steps", 1, *quick, "--out", "student")
-    assert mario_agent.load("student").network.eyes.cell_head.in_features == 8  # the eyes are to scale
+    student = mario_agent.load("student").network
+    assert (student.features.out_features, student.eyes.cell_head.in_features) == (64, 32)  # but the eyes never shrink
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from wrappers.stack import DEPTH
 from wrappers.tiles import CELL, FIRST_TILE_Y, GRID, TILE
 
 CANDIDATES = 16  # cells that get a closer look for an object
+LEAST_CHANNELS = 32  # for each cell. With fewer, hammers are read poorly
 NEAR_ROWS, NEAR_COLUMNS = 24, 20  # of the frame around Mario, from which his own motion is read
 NEAR_CORNER = (-35, -11)  # in the game's pixels from his position
 _HEIGHT = state.MARIO_FIELDS.index("height")
@@ -59,7 +60,7 @@ class Eyes(nn.Module):
     def __init__(self, actions: int, units: int) -> None:
         """They grow with the `units` of the dense layer that they feed."""
         super().__init__()
-        channels = math.ceil(units / 8)
+        channels = max(math.ceil(units / 8), LEAST_CHANNELS)
         pixel_width, mario_width, width = 2 * channels, 3 * channels, 4 * channels
         self.each_cell = nn.Sequential(
             MotionLinear(CELL**2, pixel_width), nn.ReLU(True), nn.Linear(pixel_width, channels), nn.ReLU(True)
