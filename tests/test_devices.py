@@ -136,7 +136,9 @@ def test_limits_of_this_cgroup_and_those_above_it_are_respected(monkeypatch, tmp
     assert (hardware.available_cores(), hardware.available_memory()) == (1, 12345)
 
 
-@pytest.mark.parametrize("given", [{"algo": "ddqn"}, {"view": "state"}, {"algo": "distill"}], ids=str)
+@pytest.mark.parametrize(
+    "given", [{"algo": "ddqn"}, {"view": "state"}, {"algo": "distill", "hidden": [256] * 3}], ids=str
+)
 def test_a_loss_asks_nothing_that_a_cuda_graph_could_not_record(monkeypatch, given):
     """The meta device has shapes and no numbers, so it too refuses to read a result or to mix with the processor."""
     trainer = make_trainer(**given, num_envs=4, rollout=8, batch_size=8, learn_every=16, warmup=0, **ON_THE_PROCESSOR)
