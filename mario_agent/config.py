@@ -105,6 +105,7 @@ class TrainingEpisodes(Options):
     misreading: NonNegative = setting(
         0.0, "state view: errors in what it sees in training, where 1 is like a student's"
     )
+    late_state: bool = setting(False, "in training, the state shows objects as late as the picture does")
     patience: Count = setting(defaults.PATIENCE, "steps without progress before an episode ends as stuck")
     routes: bool = setting(True, "search for a route first, so that dead ends and mazes earn nothing")
     route_starts: Share = setting(

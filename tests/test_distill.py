@@ -167,7 +167,12 @@ def test_a_teacher_learns_from_a_misread_state_and_labels_the_true_one(algo, mis
 def test_the_teacher_that_a_run_trains_gets_its_noise(cli):
     cli("train", *QUICK, "--sticky", 0.35, "--misreading", 1, "--steps", 1, "--out", "run")
     settings = mario_agent.load("run/teacher").settings
-    assert (settings.sticky, settings.misreading) == (0.35, 1)
+    assert (settings.sticky, settings.misreading, settings.late_state) == (0.35, 1, True)
+
+
+def test_a_student_that_goes_on_from_reward_drops_what_was_for_its_teacher():
+    settings = resolve_from_weights({}, None, resolve({"algo": "distill", "misreading": 1}), Parts())
+    assert (settings.algo, settings.misreading, settings.late_state) == ("ppo", 0, False)
 
 
 def test_an_ordinary_network_can_be_the_student(cli):
@@ -191,6 +196,7 @@ def test_a_state_network_of_another_size_learns_from_a_teacher_and_can_then_teac
         ("--teacher pretrained", "cannot teach"),
         ("--teacher teacher --algo ppo", "is for --algo distill"),
         ("--misreading 1", "is for --view state"),
+        ("--late-state", "is for --view state"),
         ("--freeze-eyes", "needs a student to start from"),
         ("--freeze-eyes --init teacher", "needs a student to start from"),
         ("--freeze-eyes --init pretrained --teacher teacher", "is for learning from reward"),

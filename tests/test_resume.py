@@ -40,7 +40,7 @@ def cut_off(path):
         ["--algo", "dqn", "--priority", 0.6, "--no-overlap", "--epsilon", 0.2, "--learn-every", 24],
         ["--algo", "ppo"],
         ["--algo", "ppo", "--no-overlap", "--optimizer", "adam", "--averaging", 0],
-        ["--view", "state", "--misreading", 1],
+        ["--view", "state", "--misreading", 1, "--late-state", "--early-anneal", 1800],
     ],
     ids=str,
 )

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mario_agent.algorithms.dqn import action_gap
 from mario_agent.algorithms.ppo import clipped_surrogate
-from mario_agent.algorithms.schedules import Clock, annealing, epsilon
+from mario_agent.algorithms.schedules import Clock, annealing, cycle_end, epsilon, minibatches
 from mario_agent.algorithms.schedules import gamma as scheduled_gamma
 from mario_agent.config import Settings
 from mario_agent.evaluation import wilson_interval
@@ -76,6 +76,15 @@ def test_annealing_runs_in_cycles_whatever_the_step_limit():
     got = [annealing(settings, Clock(steps)) for steps in (0, 40, 65, 99, 100, 165, 290)]
     assert got == pytest.approx([1, 1, 0.6, 0.2, 1, 0.6, 0.2])
     assert annealing(settings.model_copy(update={"schedule_start": 60}), Clock(5)) == pytest.approx(0.6)
+
+
+def test_an_early_anneal_is_a_dip_in_the_first_cycle_alone():
+    settings = Settings(horizon=1000, early_anneal=100, anneal_to=0.2)
+    got = [annealing(settings, Clock(steps)) for steps in (40, 65, 99, 100, 650, 999, 1099)]
+    assert got == pytest.approx([1, 0.6, 0.2, 1, 0.6, 0.2, 1])
+    assert [cycle_end(settings, steps) for steps in (0, 99, 100, 1000)] == [100, 100, 1000, 2000]
+    assert [minibatches(settings, Clock(steps)) for steps in (99, 100)] == [4, 2]
+    assert cycle_end(Settings(horizon=50, early_anneal=100), 0) == 50
 
 
 def test_what_gamma_lacks_of_1_shrinks_by_a_steady_factor_over_the_first_cycle():

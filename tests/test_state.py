@@ -9,12 +9,14 @@ import pytest
 from conftest import DATA
 
 from mario_agent.formats.routes import load_routes
-from wrappers import state
+from wrappers import make_vec, state
+from wrappers.actions import A
 from wrappers.engines import make_engine
 from wrappers.engines.palette import COLORS, HEIGHT, WIDTH
 from wrappers.game import memory
 from wrappers.game.cartridges import load_cartridge
-from wrappers.game.stages import ALL_STAGES
+from wrappers.game.stages import ALL_STAGES, Stage
+from wrappers.observations import LateStateObserver
 
 SKIP = 4
 SPRITES = slice(0x200, 0x300)  # in RAM: y, tile, attributes and x of each 8x8 sprite, for the next picture
@@ -30,7 +32,7 @@ def played(stage):
     buttons = np.frombuffer(load_routes(DATA / "routes.json")[stage].buttons, np.uint8)
     steps, ends = [], np.zeros(1, np.int8)
     for first in range(0, len(buttons) - 2 * SKIP, SKIP):
-        state.read_state(engine.ram, ONLY, sightings, out)
+        state.read_state(engine.ram, engine.ram, 0.0, ONLY, sightings, out)
         ram = engine.ram[0].copy()
         engine.advance(ONLY, buttons[None, first : first + 1].copy(), ends)
         if first and ram[memory.PLAYER_STATE] == engine.ram[0, memory.PLAYER_STATE] == memory.IN_CONTROL:
@@ -134,8 +136,49 @@ def test_speeds_lead_back_to_where_objects_were():
 def test_any_ram_gives_a_bounded_state_and_other_games_are_left_alone():
     rams = np.random.default_rng(0).integers(0, 256, (500, 2048), np.uint8)
     sightings, out = np.zeros((500, *state.SIGHTINGS_SHAPE), np.int32), np.full((500, state.STATE_SIZE), 7, np.float32)
-    state.read_state(rams, np.arange(1, 500), sightings, out)
+    state.read_state(rams, rams, 0.0, np.arange(1, 500), sightings, out)
     assert np.isfinite(out).all()
     assert abs(state.split(out[1:])[0]).max() <= 1.001
     assert (out[0] == 7).all()
     assert not sightings[0].any()
+
+
+def test_the_picture_shows_a_jump_as_late_as_the_late_state_assumes():
+    engine, ends = make_engine("fast", 1, load_cartridge()), np.zeros(1, np.int8)
+    engine.boot(0, Stage(1, 1))
+    heights, pictures = [], []
+    for buttons in [0] * 4 + [A] * 8:
+        engine.advance(ONLY, np.full((1, 1), buttons, np.uint8), ends)
+        heights.append(memory.y_position(engine.ram[0]))
+        pictures.append(engine.pictures[0, memory.FIRST_TILE_Y :].copy())
+    in_ram, in_picture = (
+        next(frame for frame, now in enumerate(seen) if not np.array_equal(now, seen[0]))
+        for seen in (heights, pictures)
+    )
+    assert in_picture - in_ram == LateStateObserver.FRAMES
+
+
+def along_route_as(view, stage, **options):
+    envs = make_vec(str(stage), 1, view=view, actions="controller", sticky=0, max_idle_frames=0, **options)
+    envs.reset(seed=0)
+    buttons = load_routes(DATA / "routes.json")[stage].buttons[: 600 : options.get("frame_skip", SKIP)]
+    return np.concatenate([envs.step([pressed])[0] for pressed in buttons])
+
+
+def test_the_late_state_differs_only_where_an_object_does_something_new():
+    now, late = (state.split(along_route_as(view, Stage(8, 3))) for view in ("state", "late_state"))
+    assert np.array_equal(now[0], late[0])
+    assert np.array_equal(now[1], late[1])
+    places, late_places = (objects[..., 1:3] * state.DISTANCE_UNIT for objects in (now[2], late[2]))
+    gaps = abs(places[:, :, None] - late_places[:, None]).max(axis=3).min(axis=2)[now[2][..., 0] > 0]
+    assert 0.8 < np.mean(gaps <= 2) < 1
+    assert late[2][..., 0].sum() < now[2][..., 0].sum()  # new hammers come later
+
+
+@pytest.mark.parametrize("frame_skip", [1, 4])
+def test_the_late_state_is_the_same_on_both_engines(frame_skip):
+    fast, stock = (
+        along_route_as("late_state", Stage(1, 1), engine=engine, frame_skip=frame_skip) for engine in ("fast", "nes-py")
+    )
+    assert state.split(fast)[2].any()
+    assert np.array_equal(fast, stock)

@@ -2,7 +2,7 @@
 
 frames           uint8 (4, 84, 84), oldest first, each as its camera saw it
 camera           uint8 (4, 2), where each frame was taken; only the steady and tiles views have it
-    focus            float32 (2,), the point in the newest frame that the camera follows; only the tiles view has it
+focus            float32 (2,), the point in the newest frame that the camera follows; only the tiles view has it
 state            float32, what is on screen as one vector
 picture          uint8 (240, 256), the console's own, as indices into its colors
 previous_action  int64
@@ -18,6 +18,7 @@ from wrappers import tiles
 from wrappers.engines import palette
 from wrappers.errors import InputError, PartError, blaming, choose
 from wrappers.frames import View, follow, full, steady
+from wrappers.game import memory
 from wrappers.stack import FrameStack, line_up
 from wrappers.state import SIGHTINGS_SHAPE, STATE_SIZE, read_state
 
@@ -100,7 +101,31 @@ class StateObserver:
     def see(self, pictures: np.ndarray, ram: np.ndarray, games: np.ndarray, first: bool) -> None:
         if first:
             self.state["sightings"][games] = 0
-        read_state(ram, games, self.state["sightings"], self.state["state"])
+        read_state(ram, ram, 0.0, games, self.state["sightings"], self.state["state"])
+
+
+class LateStateObserver(StateObserver):
+    """The state, with each object where the picture would lead one to expect it.
+
+    RAM tells of a sudden jump, or a new hammer, before the picture does. A teacher that relied on that would take
+    risks that kill its student.
+    """
+
+    FRAMES = 2  # that a sprite takes to get from RAM into the picture
+
+    def __init__(self, games: int) -> None:
+        super().__init__(games)
+        self._earlier, self._lag = np.zeros((games, memory.SIZE), np.uint8), 0.0
+
+    def glimpse(self, ram: np.ndarray, games: np.ndarray, lag: float) -> None:
+        """Call it when `lag` of a step is still to be played."""
+        self._earlier[games], self._lag = ram[games], lag
+
+    def see(self, pictures: np.ndarray, ram: np.ndarray, games: np.ndarray, first: bool) -> None:
+        if first:
+            super().see(pictures, ram, games, first)
+        else:
+            read_state(ram, self._earlier, self._lag, games, self.state["sightings"], self.state["state"])
 
 
 class PictureObserver:
@@ -121,6 +146,7 @@ def make_observer(view: str, games: int, transform: Transform | None = None) -> 
         **{name: partial(FrameObserver, view=name, transform=transform) for name in FRAME_VIEWS},
         "tiles": partial(TileObserver, transform=transform),
         "state": StateObserver,
+        "late_state": LateStateObserver,
         "rgb": PictureObserver,
     }
     return choose("view", view, makers)(games)

@@ -15,7 +15,7 @@ from wrappers.game.facts import read_facts
 from wrappers.game.progress import Progress
 from wrappers.game.stages import Stage
 from wrappers.game.trails import Trail
-from wrappers.observations import Observation, Transform, make_observer
+from wrappers.observations import LateStateObserver, Observation, Transform, make_observer
 from wrappers.stuck import StuckDetector
 from wrappers.threads import result_of, shared_pool
 
@@ -59,6 +59,7 @@ class Simulator:
         self.stuck = StuckDetector(games, setup.patience)
         self._stage_numbers = np.array([stage.number for stage in setup.stages])
         self._draws = any(observer.needs_pictures for observer in self.observers)
+        self._late = next((each for each in self.observers if isinstance(each, LateStateObserver)), None)
 
         self.stage = np.zeros(games, np.int64)  # an index into the setup's stages
         self.held = np.zeros(games, np.uint8)  # the buttons that are down
@@ -183,6 +184,12 @@ class Simulator:
             result_of(other)
 
     def _emulate(self, games: np.ndarray, buttons: np.ndarray, end: np.ndarray) -> None:
-        self.engine.advance(games, buttons, end, self._draws)
+        playing = games
+        if self._late:
+            early, last = (part.copy() for part in np.hsplit(buttons, [-self._late.FRAMES]))
+            self.engine.advance(games, early, end, draw=False)  # an episode that ends here keeps its last picture
+            self._late.glimpse(self.ram, games, lag=last.size / buttons.size)
+            playing, buttons = games[end[games] == End.NONE.value], last
+        self.engine.advance(playing, buttons, end, self._draws)
         for observer in self.observers:
             observer.see(self.engine.pictures, self.ram, games, first=False)

@@ -100,11 +100,15 @@ def split(states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @kernel
-def read_state(rams: np.ndarray, games: np.ndarray, sightings: np.ndarray, out: np.ndarray) -> None:
+def read_state(
+    rams: np.ndarray, earlier: np.ndarray, lag: float, games: np.ndarray, sightings: np.ndarray, out: np.ndarray
+) -> None:
     """Write the listed games' rows of `out`, which is (n, STATE_SIZE) float32.
 
     Call it once a step: an object's speed is how far it has moved since the last call. `sightings` remembers
     that. It is (n, *SIGHTINGS_SHAPE) int32, and 0 at an episode's start.
+
+    Objects come from the `earlier` RAM, which is `lag` of a step old, and are moved on by that much of their speed.
     """
     tiles = np.empty((len(LAYERS), ROWS + 1, COLUMNS + 1), np.float32)
     seen = np.empty((MOST_SEEN, _FIELDS), np.float32)  # kind, x, y and the two speeds, in pixels
@@ -113,7 +117,10 @@ def read_state(rams: np.ndarray, games: np.ndarray, sightings: np.ndarray, out: 
         state[:] = 0
         _read_terrain(ram, tiles, state)
         _read_mario(ram, state[TERRAIN_SIZE:])
-        count = _find_objects(ram, sightings[index], seen)
+        count = _find_objects(earlier[index], sightings[index], seen)
+        for found in seen[:count]:
+            found[1] += lag * found[3]
+            found[2] += lag * found[4]
         _write_nearest(ram, seen[:count], state[FIRST_OBJECT:])
 
 

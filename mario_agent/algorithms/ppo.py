@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mario_agent.algorithms.base import Algorithm
-from mario_agent.algorithms.schedules import Clock, gamma
+from mario_agent.algorithms.schedules import Clock, gamma, minibatches
 from mario_agent.algorithms.settings import PPOSettings
 from mario_agent.networks.network import Head
 from mario_agent.probability import log_probability, softmax
@@ -46,7 +46,7 @@ class PPO(Algorithm[PPOSettings]):
         losses = []
         for _ in range(settings.epochs):
             order = self.random.permutation(len(steps))
-            for chosen in np.array_split(order, max(len(order) // settings.batch_size, 1)):
+            for chosen in np.array_split(order, minibatches(settings, clock)):
                 batch = Minibatch(
                     observation=self.replay.observations(steps["observation"][chosen]),
                     action=steps["action"][chosen],

@@ -14,14 +14,30 @@ class Clock:
     episodes: int = 0
 
 
+def is_early(settings: Learning, steps: int) -> bool:
+    """Whether this step lies in the short cycle with which the first one may begin."""
+    return steps + settings.schedule_start < settings.early_anneal < settings.horizon
+
+
+def cycle_length(settings: Learning, steps: int) -> int:
+    return settings.early_anneal if is_early(settings, steps) else settings.horizon
+
+
+def minibatches(settings: Learning, clock: Clock) -> int:
+    """In each of PPO's epochs. Small ones learn sooner, and large ones end better (McCandlish et al., 2018)."""
+    count = max(settings.round_size // settings.batch_size, 1)
+    return min(2 * count, settings.round_size) if is_early(settings, clock.steps) else count
+
+
 def cycle_end(settings: Learning, steps: int) -> int:
     """The step at which the cycle that holds this one ends."""
-    return steps + settings.horizon - (steps + settings.schedule_start) % settings.horizon
+    length = cycle_length(settings, steps)
+    return steps + length - (steps + settings.schedule_start) % length
 
 
 def annealing(settings: Learning, clock: Clock) -> float:
     """1 early in a cycle, then falling to `anneal_to`. The agent is at its steadiest as a cycle ends."""
-    left = (cycle_end(settings, clock.steps) - clock.steps) / settings.horizon
+    left = (cycle_end(settings, clock.steps) - clock.steps) / cycle_length(settings, clock.steps)
     return float(np.interp(left, (0.1, 0.6), (settings.anneal_to, 1)))
 
 

@@ -22,6 +22,7 @@ class Learning(Options):
     learning_rate: Positive = setting(1.5e-3, "step size, before annealing")
     max_grad_norm: Positive | None = setting(10.0, "gradients are clipped to this length")
     horizon: Count = setting(192_000, "steps in each cycle of the schedules")
+    early_anneal: Whole = setting(0, "anneal over this many first steps too, in case they are enough; 0 for never")
     schedule_start: Whole = setting(0, "begin this many steps into the schedules, as with --init")
     anneal_to: Share = setting(0.1, "share of the learning rate and entropy bonus left at a cycle's end")
     averaging: Share = setting(0.1, "the agent is its weights' average over about this share of the run; 0 for none")
@@ -76,4 +77,4 @@ class DistillSettings(ReplaySettings):
     teacher: str | None = setting(
         None, "an agent on the state view; by default, the run trains one first", metavar="CHECKPOINT"
     )
-    teacher_steps: Count = setting(3_600_000, "the most steps that it spends on that; they count towards --steps")
+    teacher_steps: Count = setting(4_600_000, "the most steps that it spends on that; they count towards --steps")

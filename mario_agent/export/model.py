@@ -18,10 +18,10 @@ from mario_agent.networks.student import Student
 from mario_agent.networks.weights import frozen_copy
 from wrappers.engines.palette import HEIGHT, WIDTH
 from wrappers.errors import InputError
+from wrappers.game import memory
 from wrappers.stack import DEPTH
 
 OPSET = 18
-RAM_BYTES = 2048
 
 
 class Player(nn.Module):
@@ -57,7 +57,7 @@ def export_agent(agent: Agent, path: Path) -> None:
     check_exportable(agent.settings)
     example = {
         "screens": torch.zeros(DEPTH, HEIGHT, WIDTH, 3, dtype=torch.uint8),
-        "ram": torch.zeros(DEPTH, RAM_BYTES, dtype=torch.uint8),
+        "ram": torch.zeros(DEPTH, memory.SIZE, dtype=torch.uint8),
         "previous_action": torch.zeros(1, dtype=torch.int64),
     }
     try:

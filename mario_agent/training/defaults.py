@@ -18,12 +18,12 @@ FINE_TUNING = 0.1  # of the usual learning rate
 # What the weights were trained to do, and the settings whose scale goes with it.
 OBJECTIVE = {
     *Rewards.model_fields,
-    *("gamma", "gamma_final", "patience", "noise", "sticky", "misreading", "reshuffle", "optimizer"),
+    *("gamma", "gamma_final", "patience", "noise", "sticky", "misreading", "late_state", "reshuffle", "optimizer"),
     *("dueling", "action_gap", "temperature", "entropy"),
 }
 # Whoever gives one of these for many stages has another pixel network in mind than a student, or a reward.
 NOT_FOR_A_STUDENT = {"algo", "view", "convolutions", "encoder", *Rewards.model_fields, *PPOSettings.own_fields()}
-SCHEDULE = {"learning_rate", "horizon", "anneal_to"}
+SCHEDULE = {"learning_rate", "horizon", "early_anneal", "anneal_to"}
 
 
 def resolve(
@@ -80,6 +80,8 @@ def resolve_from_weights(given: dict[str, Any], preset: str | None, origin: Agen
     if recorded.get("gamma_final") and not same_schedule:
         recorded |= {"gamma": recorded["gamma_final"], "gamma_final": None}
     kept = {*AgentSettings.model_fields, *OBJECTIVE, *(SCHEDULE if same_schedule else ())}
+    if not origin.reads_ram:  # these were for its teacher
+        kept -= {"misreading", "late_state"}
     if "gamma" in given or "end_reward" in given:
         kept -= set(FOLLOW_GAMMA)
     settings = resolve(given, preset, {name: recorded[name] for name in kept & recorded.keys()}, parts)

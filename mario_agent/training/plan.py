@@ -148,8 +148,9 @@ def _check_teaching(settings: Settings, parts: Parts, teacher: Agent | None) -> 
     if not parts.algorithm(settings.algo).needs_teacher:
         if settings.teacher:
             raise InputError(f"--teacher is for --algo distill, not for {settings.algo}.")
-        if settings.misreading and not settings.reads_ram:
-            raise InputError("--misreading is for --view state, or for the teacher that --algo distill trains.")
+        if (settings.misreading or settings.late_state) and not settings.reads_ram:
+            given = "--misreading" if settings.misreading else "--late-state"
+            raise InputError(f"{given} is for --view state, or for the teacher that --algo distill trains.")
     elif settings.env or settings.reward:
         raise InputError("A student learns Mario, and from no reward. Leave out --env and --reward.")
     elif settings.reads_ram and not settings.teacher:

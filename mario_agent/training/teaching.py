@@ -13,8 +13,8 @@ from mario_agent.parts import Parts
 from mario_agent.training.defaults import resolve
 from mario_agent.training.plan import SHARED_WITH_TEACHER, Plan
 
-MARGIN = 0.6  # of the way from the student's target to 100%, since a student seldom beats its teacher
-NOISE = {"noise", "sticky", "misreading"}
+MARGIN = 0.4  # of the way from the student's target to 100%, since a student seldom beats its teacher
+NOISE = {"noise", "sticky", "misreading", "late_state"}
 
 
 def keep_teacher(teacher: Agent, run: Path, steps_spent: int) -> None:

@@ -145,8 +145,11 @@ def what_the_learner_sees(settings: Settings, network: Network, has_teacher: boo
 
 def make_training_envs(settings: Settings, parts: Parts, routes: Routes, recordings: Routes, threads: int) -> Envs:
     options = settings.model_dump(include={"engine", "rom", "patience", "sticky"})
-    if parts.algorithm(settings.algo).needs_teacher and not settings.reads_ram:
-        options["view"] = [settings.view, "state"]
+    state = "late_state" if settings.late_state else "state"
+    if settings.reads_ram:
+        options["view"] = state
+    elif parts.algorithm(settings.algo).needs_teacher:
+        options["view"] = [settings.view, state]
     if not settings.noise:
         options |= {"sticky": 0, "max_idle_frames": 0}
     names = {"route_starts", "retry_starts", "exploring_starts", "practice_steps", "reshuffle", "stage_priority"}

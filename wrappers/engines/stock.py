@@ -39,7 +39,7 @@ class StockEngine:
     """Each console has its own emulator: a frame may end amid a controller read, which no snapshot holds."""
 
     def __init__(self, consoles: int, lost_levels: bool, whole_game: bool) -> None:
-        self.ram = np.zeros((consoles, 2048), np.uint8)
+        self.ram = np.zeros((consoles, memory.SIZE), np.uint8)
         self.pictures = np.zeros((consoles, palette.HEIGHT, palette.WIDTH), np.uint8)
         self.state = np.empty(consoles, object)
         self._whole_game = whole_game

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+SIZE = 0x0800  # bytes
+
 FRAME_COUNTER = 0x0009
 PLAYER_STATE = 0x000E
 ENEMY_ALIVE = 0x000F  # one byte for each of the enemy slots
