@@ -13,6 +13,7 @@ from stock import stock_speed
 
 ALGORITHMS = ("ddqn", "ppo")
 SEEDS = (20, 21, 22, 23, 24)  # no default was tuned on these
+DISTILL_SEEDS = (25, 26, 27, 28, 29)  # likewise, for its defaults
 UNSEEN = ("2-1", "3-4", "4-1", "5-1", "6-1")  # likewise
 HARD = ("2-2", "5-3", "7-2", "8-3", "8-4")
 LAST_CHECK = 10  # seconds that a run with a budget keeps for that, and for its report
@@ -56,11 +57,11 @@ def hard(stock: float, flags: list[str]) -> Rows:
 
 def distill(stock: float, flags: list[str]) -> Rows:
     """The whole command for a teacher and its student."""
-    yield row("1-1", [train_and_test(*flags, "--algo", "distill", "--seed", seed) for seed in SEEDS], stock)
+    yield row("1-1", [train_and_test(*flags, "--algo", "distill", "--seed", seed) for seed in DISTILL_SEEDS], stock)
 
 
 def distill_hard(stock: float, flags: list[str]) -> Rows:
-    own = [*flags, "--algo", "distill", "--target-clear-rate", 0.85]
+    own = [*flags, "--algo", "distill", "--target-clear-rate", 0.9]
     return on_a_budget((*HARD, "3-1", "6-3", "8-1"), 100_000, stock, own)
 
 
