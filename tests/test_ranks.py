@@ -56,8 +56,8 @@ def test_ranks_play_their_own_games_and_keep_one_network_across_world_sizes(cli,
 
 def test_a_student_and_its_teacher_train_on_all_the_ranks(spawn):
     Path("fingerprints.py").write_text(FINGERPRINTS.replace('moments["frames"]', 'moments["state"]'))
-    flags = [*TINY, "--algo", "distill", "--teacher-steps", 8192, "--steps", 8192 + 512, "--json"]
-    assert finish(spawn(*TORCHRUN, "fingerprints.py", *flags))["teacher_steps"] == 8192
+    flags = [*TINY, "--algo", "distill", "--teacher-steps", 16_384, "--steps", 16_384 + 512, "--json"]
+    assert finish(spawn(*TORCHRUN, "fingerprints.py", *flags))["teacher_steps"] == 16_384
     first, second = (Path(f"rank-{rank}").read_text().split() for rank in range(2))
     assert first[0] == second[0]
     assert first[1] != second[1]

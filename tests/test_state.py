@@ -10,7 +10,7 @@ from conftest import DATA
 
 from mario_agent.formats.routes import load_routes
 from wrappers import make_vec, state
-from wrappers.actions import A
+from wrappers.actions import RIGHT
 from wrappers.engines import make_engine
 from wrappers.engines.palette import COLORS, HEIGHT, WIDTH
 from wrappers.game import memory
@@ -143,19 +143,18 @@ def test_any_ram_gives_a_bounded_state_and_other_games_are_left_alone():
     assert not sightings[0].any()
 
 
-def test_the_picture_shows_a_jump_as_late_as_the_late_state_assumes():
+def test_the_picture_shows_an_enemy_s_moves_as_late_as_the_late_state_assumes():
+    """Mario stands and watches the first Goomba, which moves a pixel in some frames and not in others."""
     engine, ends = make_engine("fast", 1, load_cartridge()), np.zeros(1, np.int8)
     engine.boot(0, Stage(1, 1))
-    heights, pictures = [], []
-    for buttons in [0] * 4 + [A] * 8:
+    places, strips = [], []
+    for buttons in [RIGHT] * 120 + [0] * 70:
         engine.advance(ONLY, np.full((1, 1), buttons, np.uint8), ends)
-        heights.append(memory.y_position(engine.ram[0]))
-        pictures.append(engine.pictures[0, memory.FIRST_TILE_Y :].copy())
-    in_ram, in_picture = (
-        next(frame for frame, now in enumerate(seen) if not np.array_equal(now, seen[0]))
-        for seen in (heights, pictures)
-    )
-    assert in_picture - in_ram == LateStateObserver.FRAMES
+        places.append(engine.ram[0, memory.ENEMY_X_PIXEL])
+        strips.append(engine.pictures[0, 192:208].copy())
+    moved, redrawn = np.diff(places[-40:]) != 0, np.diff(strips[-40:], axis=0).any(axis=(1, 2))
+    moves = moved[:-4].nonzero()[0]
+    assert [lag for lag in range(4) if redrawn[moves + lag].all()] == [LateStateObserver.FRAMES]
 
 
 def along_route_as(view, stage, **options):

@@ -111,7 +111,7 @@ class LateStateObserver(StateObserver):
     risks that kill its student.
     """
 
-    FRAMES = 2  # that a sprite takes to get from RAM into the picture
+    FRAMES = 2  # that an enemy's move takes to get from RAM into the picture
 
     def __init__(self, games: int) -> None:
         super().__init__(games)
