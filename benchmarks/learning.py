@@ -16,7 +16,7 @@ SEEDS = (20, 21, 22, 23, 24)  # no default was tuned on these
 DISTILL_SEEDS = (25, 26, 27, 28, 29)  # likewise, for its defaults
 UNSEEN = ("2-1", "3-4", "4-1", "5-1", "6-1")  # likewise
 HARD = ("2-2", "5-3", "7-2", "8-3", "8-4")
-LAST_CHECK = 10  # seconds that a run with a budget keeps for that, and for its report
+LAST_CHECK = 30  # seconds that a run with a budget keeps for that, and for its report
 
 Rows = Iterator[list[object]]
 
