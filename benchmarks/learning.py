@@ -13,9 +13,10 @@ from stock import stock_speed
 
 ALGORITHMS = ("ddqn", "ppo")
 SEEDS = (20, 21, 22, 23, 24)  # no default was tuned on these
-DISTILL_SEEDS = (25, 26, 27, 28, 29)  # likewise, for its defaults
+DISTILL_SEEDS = (30, 31, 32, 33, 34)  # likewise, for its defaults
 UNSEEN = ("2-1", "3-4", "4-1", "5-1", "6-1")  # likewise
-HARD = ("2-2", "5-3", "7-2", "8-3", "8-4")
+HARD = ("2-2", "5-3", "7-2", "8-1", "8-3", "8-4")
+UNSEEN_HARD = ("3-1", "4-3", "6-3")  # no default of distillation was tuned on these
 LAST_CHECK = 30  # seconds that a run with a budget keeps for that, and for its report
 
 Rows = Iterator[list[object]]
@@ -62,7 +63,7 @@ def distill(stock: float, flags: list[str]) -> Rows:
 
 def distill_hard(stock: float, flags: list[str]) -> Rows:
     own = [*flags, "--algo", "distill", "--target-clear-rate", 0.9]
-    return on_a_budget((*HARD, "3-1", "6-3", "8-1"), 100_000, stock, own)
+    return on_a_budget((*HARD, *UNSEEN_HARD), 100_000, stock, own)
 
 
 def all_stages(stock: float, flags: list[str]) -> Rows:

@@ -99,7 +99,7 @@ class Algorithm[S: Learning](ABC):
 
     def learn(self, clock: Clock) -> float | None:
         """One round: set the learning rate, update, and average. Returns the mean loss, if there was one."""
-        self._anneal(annealing(self.settings, clock))
+        self._anneal(self.share_of_rate(clock))
         losses = self.update(clock)
         if not losses:
             return None
@@ -115,6 +115,10 @@ class Algorithm[S: Learning](ABC):
             self.counters["rounds"] = rounds = self.counters.get("rounds", 0) + 1
             blend_weights(self.average, self.network, min(1 / (self.settings.averaging * rounds), 1))
         return loss
+
+    def share_of_rate(self, clock: Clock) -> float:
+        """Of the learning rate, and of any entropy bonus."""
+        return annealing(self.settings, clock)
 
     def _anneal(self, share: float) -> None:
         self.annealed.fill_(share)

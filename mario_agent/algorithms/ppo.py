@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mario_agent.algorithms.base import Algorithm
-from mario_agent.algorithms.schedules import Clock, gamma, minibatches
+from mario_agent.algorithms.schedules import Clock, gamma, is_early, minibatches
 from mario_agent.algorithms.settings import PPOSettings
 from mario_agent.networks.network import Head
 from mario_agent.probability import log_probability, softmax
@@ -97,6 +97,10 @@ class PPO(Algorithm[PPOSettings]):
             logits, part["value"] = self.network.predict(self.replay.observations(part["observation"]))
             part["log_probability"] = log_probability(softmax(logits), part["action"])
         return np.minimum(np.exp(steps["log_probability"] - as_played), LARGEST_WEIGHT)
+
+    def share_of_rate(self, clock: Clock) -> float:
+        """The early cycle's minibatches are half the size, and so are its steps."""
+        return super().share_of_rate(clock) / (2 if is_early(self.settings, clock.steps) else 1)
 
     def probabilities(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
         return softmax(scores)

@@ -77,4 +77,4 @@ class DistillSettings(ReplaySettings):
     teacher: str | None = setting(
         None, "an agent on the state view; by default, the run trains one first", metavar="CHECKPOINT"
     )
-    teacher_steps: Count = setting(4_600_000, "the most steps that it spends on that; they count towards --steps")
+    teacher_steps: Count = setting(4_000_000, "the most steps that it spends on that; they count towards --steps")

@@ -47,14 +47,17 @@ class StateEncoder(nn.Module):
     """For the state view: the terrain and Mario as they are, and the objects as a set."""
 
     MARIO_GAIN, MOTION_GAIN = 3, 2  # or these few numbers would be lost among the many others
+    LEAST_WIDTH = 96
+    POSITION_GAIN = 6  # of the first weights. A hit and a miss are a few pixels apart, which is a small input
 
     def __init__(self, units: int) -> None:
         """It grows with the `units` of the dense layer that it feeds."""
         super().__init__()
-        self.width = width = math.ceil(units * 3 / 8)
-        self.each = nn.Sequential(
-            nn.Linear(OBJECT_SIZE - 1 + MARIO_SIZE, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
-        )
+        self.width = width = max(math.ceil(units * 3 / 8), self.LEAST_WIDTH)
+        first = nn.Linear(OBJECT_SIZE - 1 + MARIO_SIZE, width)
+        with torch.no_grad():
+            first.weight[:, :2] *= self.POSITION_GAIN
+        self.each = nn.Sequential(first, nn.ReLU(), nn.Linear(width, width), nn.ReLU())
 
     def forward(self, states: Tensor) -> Tensor:
         terrain, mario, objects = states.tensor_split([TERRAIN_SIZE, TERRAIN_SIZE + MARIO_SIZE], dim=1)
