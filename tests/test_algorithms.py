@@ -61,6 +61,17 @@ def test_a_gradient_step_moves_the_action_taken_towards_its_target(kind, end, ac
     assert algorithm.target.head.bias.tolist() == [2, 10]
 
 
+@pytest.mark.parametrize(("kind", "early"), [(PPO, 0.5), (DoubleDQN, 1)])
+def test_ppo_alone_learns_at_half_its_rate_in_an_early_cycle(kind, early):
+    outputs, extras = ([0.0] * 3, {"log_probability": [-0.7], "value": [0]}) if kind is PPO else ([0.0] * 2, {})
+    algorithm = make(kind, outputs, [(0, 1, "", extras)] * 2, horizon=1000, early_anneal=100, learning_rate=0.01)
+    rates = []
+    for steps in (0, 100):
+        algorithm.learn(Clock(steps))
+        rates.append(algorithm.optimizers["optimizer"].param_groups[0]["lr"])
+    assert rates == pytest.approx([0.01 * early, 0.01])
+
+
 def test_the_algorithm_names_choose_the_rule():
     for name, kind in {"dqn": DQN, "ddqn": DoubleDQN}.items():
         with closing(make_trainer(env="CartPole-v1", algo=name)) as trainer:

@@ -170,6 +170,13 @@ def test_the_teacher_that_a_run_trains_gets_its_noise(cli):
     assert (settings.sticky, settings.misreading, settings.late_state) == (0.35, 1, True)
 
 
+@pytest.mark.parametrize("stage", ["7-2", "all"])
+def test_by_default_a_student_has_its_teachers_last_discount_and_sticky_buttons(stage):
+    teacher, student = resolve({"view": "state", "stage": stage}), resolve({"algo": "distill", "stage": stage})
+    assert (student.gamma, student.sticky) == (teacher.gamma_final, teacher.sticky)
+    assert student.teacher_steps <= teacher.horizon
+
+
 def test_a_student_that_goes_on_from_reward_drops_what_was_for_its_teacher():
     settings = resolve_from_weights({}, None, resolve({"algo": "distill", "misreading": 1}), Parts())
     assert (settings.algo, settings.misreading, settings.late_state) == ("ppo", 0, False)
