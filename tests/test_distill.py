@@ -1,5 +1,6 @@
 """A network on the game's state, and a pixel student that learns from it."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,14 @@ import mario_agent
 from mario_agent.accelerate.cells import cut_into_cells
 from mario_agent.formats.metrics import read_metrics
 from mario_agent.formats.routes import load_routes
+from mario_agent.formats.weights import save_agent
 from mario_agent.networks import eyes
 from mario_agent.networks.encoders import StateEncoder
 from mario_agent.parts import Parts
 from mario_agent.stepping import Stepper
 from mario_agent.training.defaults import resolve, resolve_from_weights
 from mario_agent.training.misreading import Misreading
+from mario_agent.training.teaching import choose_teacher
 from wrappers import make_vec, state
 from wrappers.game.stages import Stage
 from wrappers.observations import as_array
@@ -175,6 +178,17 @@ def test_by_default_a_student_has_its_teachers_last_discount_and_sticky_buttons(
     teacher, student = resolve({"view": "state", "stage": stage}), resolve({"algo": "distill", "stage": stage})
     assert (student.gamma, student.sticky) == (teacher.gamma_final, teacher.sticky)
     assert student.teacher_steps <= teacher.horizon
+
+
+@pytest.mark.parametrize(("last_rate", "chosen"), [(0.8, "latest"), (0.5, "best"), (None, "latest")])
+def test_the_newest_weights_teach_unless_they_have_become_clearly_worse(last_rate, chosen):
+    agent = mario_agent.load("teacher")
+    for name in ("best", "latest"):
+        agent.notes = {"name": name, "check": {"interval": [0.78, 0.91]}}
+        save_agent(agent, Path(f"{name}.safetensors"))
+    rows = [{"steps": 1, "check_clear_rate": 0.86}, {"steps": 2, "check_clear_rate": last_rate}] if last_rate else []
+    Path("metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in [*rows, {"steps": 3}]))
+    assert choose_teacher(Path()).notes["name"] == chosen
 
 
 def test_a_student_that_goes_on_from_reward_drops_what_was_for_its_teacher():

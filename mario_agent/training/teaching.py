@@ -8,6 +8,7 @@ from typing import Any
 from mario_agent.agent import Agent
 from mario_agent.config import Machine
 from mario_agent.formats import runs
+from mario_agent.formats.metrics import read_metrics
 from mario_agent.formats.weights import load_agent, save_agent
 from mario_agent.parts import Parts
 from mario_agent.training.defaults import resolve
@@ -50,9 +51,17 @@ def plan_teacher(student: Plan, run: Path) -> Plan:
     return replace(student, settings=own, parts=Parts(), folder=folder, resumes=resumes, origin=None, new_limits=False)
 
 
+def choose_teacher(folder: Path) -> Agent:
+    """A run's newest weights, which have annealed, unless they check worse than its best by more than luck."""
+    rates = [row["check_clear_rate"] for row in read_metrics(folder / runs.METRICS) if "check_clear_rate" in row]
+    if rates and (best := load_agent(folder / runs.BEST)).notes["check"]["interval"][0] > rates[-1]:
+        return best
+    return load_agent(folder / runs.LATEST)
+
+
 def keep_if_ready(student: Plan, run: Path, result: dict[str, Any]) -> bool:
     """`result` is that of the teacher's run, which a limit on the whole run may have cut short."""
     ready = result["solved"] or (result["steps"] >= student.settings.teacher_steps and not result["interrupted"])
     if ready:
-        keep_teacher(load_agent(Path(result["weights"])), run, result["steps"])
+        keep_teacher(choose_teacher(Path(result["run"])), run, result["steps"])
     return ready
