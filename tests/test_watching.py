@@ -19,7 +19,7 @@ from PIL import Image, ImageGrab
 
 from mario_agent.commands.play import _name_a_video
 from mario_agent.formats.routes import save_routes
-from mario_agent.viewing.canvas import ACCENT
+from mario_agent.viewing.canvas import ACCENT, Canvas
 from mario_agent.viewing.controls import Controls
 from mario_agent.viewing.dashboard import SIZE
 from mario_agent.viewing.video import recording
@@ -255,3 +255,14 @@ def test_a_gamepad_that_is_plugged_in_later_presses_buttons(monkeypatch):
     sdl.SDL_JoystickDetachVirtual(number)
     assert (keys(), controls.buttons()) == ([], 0)
     pygame.display.quit()
+
+
+def test_text_is_drawn_after_another_library_has_quit_pygame():
+    pictures = []
+    for _ in range(3):
+        surface = pygame.Surface((100, 40))
+        Canvas(surface, (100, 40)).text(5, 20, "Mario")
+        pictures.append(pygame.surfarray.array3d(surface))
+        pygame.quit()
+    assert pictures[0].max() > 200
+    assert np.array_equal(pictures[0], pictures[2])

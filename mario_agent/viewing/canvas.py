@@ -20,6 +20,7 @@ Box = tuple[float, float, float, float]
 @lru_cache(maxsize=64)
 def _font(size: int) -> pygame.font.Font:
     pygame.font.init()
+    pygame.register_quit(_font.cache_clear)  # a font dies with pygame, which Gymnasium quits as it closes a task
     return pygame.font.Font(None, size)
 
 
