@@ -78,7 +78,7 @@ def _in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def short_checks(monkeypatch):
-    """A run from --init begins with a long check, which would be most of a test's time."""
+    """A long check begins a run from --init and ends a cycle, and would be much of a test's time."""
     monkeypatch.setattr(checks, "CONFIRMING_EPISODES", 8)
     monkeypatch.setattr(checks, "LEAST_CONFIRMING", 8)
 

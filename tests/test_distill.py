@@ -36,7 +36,8 @@ def along_route(stage, views=("tiles", "state")):
     return {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("ppo", 240_000), ("ddqn", 64_000)])
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 120_000), ("ddqn", 40_000)])
+@pytest.mark.usefixtures("short_checks")
 def test_it_learns_from_the_state_view_and_is_labelled(cli, algo, steps):
     limits = ["--steps", steps, "--horizon", steps, "--check-every", steps]
     cli("train", "--view", "state", "--algo", algo, *limits, "--no-report")
@@ -70,6 +71,7 @@ def test_a_cell_of_the_tiles_view_is_a_tile_and_slides_to_where_the_state_has_it
     assert error < abs(solid.numpy()[..., 1:] - true[..., :-1]).mean()
 
 
+@pytest.mark.usefixtures("short_checks")
 def test_a_student_learns_a_stage_from_the_shipped_teacher():
     agent = mario_agent.train(teacher="teacher", steps=24_000, horizon=24_000, check_every=24_000, report=False)
     figures = mario_agent.evaluate(agent, episodes=20)
@@ -135,6 +137,7 @@ def test_an_episodes_last_observation_is_seen_as_the_others_are():
     assert list(last.info["final_obs"]) == [{"doubled": 0}, {"doubled": 2}, {"doubled": 4}]
 
 
+@pytest.mark.usefixtures("short_checks")
 def test_sticky_buttons_are_for_training_alone(cli):
     """With buttons that all but never change, Mario gets nowhere in training. A check is as it always is."""
     flags = ["--init", "teacher", "--stage", "4-1", "--sticky", 0.999, "--num-envs", 32, "--learning-rate", 1e-9]

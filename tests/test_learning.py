@@ -71,6 +71,7 @@ def test_the_classic_preset_is_the_textbook_network_and_prints_each_episode(cli)
 
 
 @pytest.mark.parametrize("algo", ["ddqn", "ppo"])
+@pytest.mark.usefixtures("short_checks")
 def test_it_learns_mario_from_pixels(algo):
     """Random play gets to 500. A DQN whose target network is never copied gets to 700, and clears nothing."""
     agent = mario_agent.train(algo=algo, steps=96_000, horizon=96_000, check_every=96_000, report=False, device="cpu")

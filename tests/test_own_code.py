@@ -51,6 +51,7 @@ def mine():
     return Path("my parts.py")
 
 
+@pytest.mark.usefixtures("short_checks")
 def test_train_load_and_evaluate_from_python(cli):
     agent = mario_agent.train(**TINY_OPTIONS, algo="ppo", stage=["1-1", "1-2"], steps=64, out=Path("runs/a"))
     assert (agent.result["steps"], agent.result["run"]) == (64, str(Path("runs/a")))

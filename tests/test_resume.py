@@ -83,6 +83,7 @@ def test_a_run_resumes_on_another_engine_and_with_another_replay_size(cli, tiny_
         )
 
 
+@pytest.mark.usefixtures("short_checks")
 def test_init_starts_a_new_run_from_weights_and_their_architecture(cli, tiny_run):
     cli("train", "--init", tiny_run, "--steps", 1, "--out", "new", "--no-report", "--check-episodes", 1)
     assert same_weights(weights_of(tiny_run), weights_of("new"))
@@ -240,6 +241,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_before_it_saves(cli, algo):
     assert all(weights.isfinite().all() for weights in mario_agent.load("run/latest.safetensors").network.parameters())
 
 
+@pytest.mark.usefixtures("short_checks")
 @pytest.mark.usefixtures("short_checks")
 def test_the_best_weights_survive_a_collapse(cli, monkeypatch):
     flags = ["--stage", "1-1", "--preset", "one-stage", "--target-clear-rate", None, "--no-routes", "--no-report"]

@@ -68,6 +68,7 @@ def test_a_solved_run_that_is_resumed_says_so(cli):
 
 
 @pytest.mark.usefixtures("short_checks")
+@pytest.mark.usefixtures("short_checks")
 def test_a_streak_on_mario_ends_well(cli):
     flags = ["--stage", "1-1", "--solved-streak", 1, "--num-envs", 4, "--no-routes", "--retry-starts", 0, "--no-report"]
     assert cli("train", "--init", "pretrained", *flags, "--out", "run", "--json").result["solved"]
