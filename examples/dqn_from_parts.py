@@ -30,7 +30,7 @@ network = Network(Architecture(), shape=(4, 84, 84), actions=envs.single_action_
 target_network = frozen_copy(network)
 optimizers = make_optimizers("muon", network, BATCH).values()
 replay = Replay(16_000, observation)
-clears = deque([False], maxlen=30)
+distances = deque([0], maxlen=30)
 
 for step in range(1, STEPS // GAMES + 1):
     # Play: one step of every game, mostly by the best Q-value.
@@ -38,7 +38,7 @@ for step in range(1, STEPS // GAMES + 1):
     action = sample(softmax(q / TEMPERATURE), random)
     observation, reward, terminated, truncated, info = envs.step(action)
     replay.add(action, observation, reward, terminated, truncated, info)
-    clears.extend(info["flag_get"][terminated & ~info["practice"]])
+    distances.extend(info["distance"][terminated & ~info["practice"]])
     if len(replay) < WARMUP:
         continue
 
@@ -61,4 +61,4 @@ for step in range(1, STEPS // GAMES + 1):
     if step % 2 == 0:
         copy_weights(target_network, network)
     if step % 250 == 0 or step == STEPS // GAMES:
-        print(f"{step * GAMES:,} steps: {np.mean(clears):.0%} of the last {len(clears)} episodes cleared", flush=True)
+        print(f"{step * GAMES:,} steps: recent episodes averaged {np.mean(distances):.0f} pixels", flush=True)

@@ -1,7 +1,6 @@
 """Known answers for the updates themselves."""
 
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from mario_agent.algorithms.ppo import PPO
 from mario_agent.algorithms.schedules import Clock
 from mario_agent.config import Settings
 from mario_agent.estimates import Estimates
-from mario_agent.formats.metrics import read_metrics
 from mario_agent.networks.network import Network
 from mario_agent.replay import Replay
 from mario_agent.stepping import Episode, Step
@@ -133,11 +131,3 @@ def test_predicted_values_are_set_beside_the_returns_of_the_same_states(end, exp
         decision, info = {"value": np.array([value])}, {"discount": np.ones(1)}
         estimates.observe(Step(decision, {}, np.array([reward]), None, None, info, {}))
     assert estimates.of(0, Episode("1-1", end, steps=3, reward=7)) == pytest.approx(expected)
-
-
-def test_a_check_logs_both(cli):
-    """In the maze nothing is random, so a solved network's values come close to its returns."""
-    cli("train", "--preset", "maze", "--steps", 15_000, "--target-clear-rate", None, "--no-report", "--out", "run")
-    last = read_metrics(Path("run/metrics.jsonl"))[-1]
-    assert last["check_return"] == pytest.approx((1 + 0.8 + 0.8**2 + 0.8**3) / 4)
-    assert last["check_value"] == pytest.approx(last["check_return"], abs=0.25)

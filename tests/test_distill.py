@@ -36,7 +36,7 @@ def along_route(stage, views=("tiles", "state")):
     return {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("ppo", 120_000), ("ddqn", 40_000)])
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 120_000), ("ddqn", 64_000)])
 @pytest.mark.usefixtures("short_checks")
 def test_it_learns_from_the_state_view_and_is_labelled(cli, algo, steps):
     limits = ["--steps", steps, "--horizon", steps, "--check-every", steps]

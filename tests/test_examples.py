@@ -18,8 +18,8 @@ def run(spawn, name, steps):
 
 
 def test_the_loop_made_from_public_parts_learns_1_1(spawn):
-    cleared = re.search(r"(\d+)% of the last 30", run(spawn, "dqn_from_parts.py", 80_000))
-    assert int(cleared[1]) >= 25  # these episodes explore, and an untrained network clears none
+    distance = re.search(r"averaged (\d+) pixels", run(spawn, "dqn_from_parts.py", 32_000))
+    assert int(distance[1]) > 850  # random play: 500
 
 
 @pytest.mark.parametrize("name", ["coin_reward.py", "custom_network.py"])

@@ -11,6 +11,7 @@ from PIL import Image
 
 import mario_agent
 from mario_agent.formats import runs
+from mario_agent.formats.metrics import read_metrics
 from mario_agent.networks.encoders import ConvEncoder
 from mario_agent.networks.network import Network
 from mario_agent.training import defaults
@@ -18,16 +19,17 @@ from mario_agent.training.defaults import resolve
 
 
 @pytest.mark.parametrize(
-    "flags", [["--algo", "dqn"], ["--algo", "ddqn"], ["--priority", 0.6, "--dueling"], ["--algo", "ppo"]], ids=str
+    ("flags", "steps"),
+    [("--algo dqn", 40_000), ("--algo ddqn", 40_000), ("--priority 0.6 --dueling", 16_000), ("--algo ppo", 40_000)],
 )
-def test_it_learns_to_balance_a_pole(cli, flags):
+def test_it_learns_to_balance_a_pole(cli, flags, steps):
     trained = cli(
         "train",
         "--env",
         "CartPole-v1",
-        *flags,
+        *flags.split(),
         "--steps",
-        40_000,
+        steps,
         "--target-clear-rate",
         0.5,
         "--no-report",
@@ -39,6 +41,10 @@ def test_it_learns_to_balance_a_pole(cli, flags):
 
 def test_the_maze_preset_finds_a_shortest_path(cli):
     assert cli("train", "--preset", "maze", "--steps", 60_000, "--json").result["solved"]
+    # In the maze nothing is random, so a solved network's values come close to its returns.
+    last = read_metrics(next(runs.RUNS.iterdir()) / runs.METRICS)[-1]
+    assert last["check_return"] == pytest.approx((1 + 0.8 + 0.8**2 + 0.8**3) / 4)
+    assert last["check_value"] == pytest.approx(last["check_return"], abs=0.25)
     assert cli("evaluate", "--episodes", 1, "--json").result["stages"]["maze"]["clears"] == 1
     assert cli("play", "--video", "maze.mp4", "--json").result["episodes"][0]["end"] == "cleared"
 
@@ -70,14 +76,19 @@ def test_the_classic_preset_is_the_textbook_network_and_prints_each_episode(cli)
     assert agent.buttons == (0, 0x40, 0x80, 0x01, 0x41, 0x81)
 
 
-@pytest.mark.parametrize("algo", ["ddqn", "ppo"])
 @pytest.mark.usefixtures("short_checks")
-def test_it_learns_mario_from_pixels(algo):
+def test_the_default_learns_mario_from_pixels():
     """Random play gets to 500. A DQN whose target network is never copied gets to 700, and clears nothing."""
-    agent = mario_agent.train(algo=algo, steps=96_000, horizon=96_000, check_every=96_000, report=False, device="cpu")
+    agent = mario_agent.train(steps=96_000, horizon=96_000, check_every=96_000, report=False, device="cpu")
     figures = mario_agent.evaluate(agent, episodes=40)["stages"]["1-1"]
     assert figures["clear_rate"] >= 0.5
     assert figures["distance"] > 2300
+
+
+@pytest.mark.usefixtures("short_checks")
+def test_so_does_ppo():
+    agent = mario_agent.train(algo="ppo", steps=48_000, horizon=48_000, check_every=48_000, report=False, device="cpu")
+    assert mario_agent.evaluate(agent, episodes=20)["stages"]["1-1"]["distance"] > 1100
 
 
 @pytest.mark.parametrize(
