@@ -26,8 +26,8 @@ if hasattr(os, "register_at_fork"):  # torch's threads do not survive a fork, an
 
 def build_network(settings: AgentSettings, parts: Parts, shape: tuple[int, ...], actions: int, head: Head) -> Network:
     settings.check_size(shape, actions)  # before any encoder is built
-    survival = getattr(settings, "objective", None) == "survival" and not getattr(settings, "reward", None)
-    value_is_probability = survival and head == "policy"
+    survival = getattr(settings, "objective", None) == "survival"
+    value_is_probability = survival and not (getattr(settings, "reward", None) or settings.env)
     if settings.has_eyes:
         return Student(settings, shape, actions, head, value_is_probability)
     encoder: torch.nn.Module | None = None

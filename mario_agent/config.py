@@ -140,7 +140,7 @@ GROUPS = (
     *(Architecture, Learning, ReplaySettings, DQNSettings, PPOSettings, DistillSettings, Bookkeeping),
 )
 # These say when to stop and where to run, so they may change when a run resumes.
-CHANGEABLE = {"replay_size", *Stopping.model_fields, *Machine.model_fields, *Bookkeeping.model_fields}
+CHANGEABLE = {"replay_size", "replay_share", *Stopping.model_fields, *Machine.model_fields, *Bookkeeping.model_fields}
 NOTED = {"cartridge", "rom", "started_from"}  # by training itself
 FOLLOW_GAMMA = ("distance_reward", "waiting_cost")
 

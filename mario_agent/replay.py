@@ -13,6 +13,7 @@ from wrappers.observations import STACKED, Observation
 from wrappers.stack import DEPTH
 
 SPARE_MOMENTS = 0.08  # beyond one a transition: an episode's first stack needs moments of its own
+LEAST_KEPT = 16_000  # transitions, whatever the share
 
 
 class Batch(NamedTuple):
@@ -22,6 +23,7 @@ class Batch(NamedTuple):
     discount: Any  # for the value of `next_observation`: gamma ** n, or 0 after a terminal step
     next_observation: Any  # n steps later
     weight: Any  # 1, unless priorities made the sampling uneven
+    label: Any  # for a second loss to predict from `observation`. With none, it has no columns
 
 
 class Span(NamedTuple):
@@ -53,14 +55,15 @@ class Replay:
 
     def __init__(
         self, size: int, observation: Observation, rollout: int = 1, extras: Mapping[str, Any] | None = None,
-        device: torch.device | None = None,
+        device: torch.device | None = None, share: float = 1.0,
     ) -> None:  # fmt: skip
         """Keeps about `size` transitions, from the games' first `observation` on.
 
         One thread may add `rollout` steps while another samples: see `freeze`. `extras` gives the names and
-        types of further numbers to store with each step.
+        types of further numbers to store with each step. Beyond LEAST_KEPT, it keeps only the newest `share` of
+        all that was added: early in a run, the agent changes quickly, and old experience holds it back.
         """
-        self.envs, self._rollout = len(observation["previous_action"]), rollout
+        self.envs, self._rollout, self._share = len(observation["previous_action"]), rollout, share
         self._depth = DEPTH if "frames" in observation else 1
         rows = math.ceil(size / self.envs) + rollout
         self._round_moments = (rollout + 1) * self.envs * (self._depth + 1)  # if every step ended an episode
@@ -122,13 +125,15 @@ class Replay:
         stop = steps["done"] | (rows >= span.end_row - 1)
         reward, discount, last = n_step_return(steps["reward"], steps["discount"], stop, gamma)
         first, final = steps[0], steps[last, np.arange(len(indices))]
+        observation = self.observations(first["observation"])
         return Batch(
-            observation=self.observations(first["observation"]),
+            observation=observation,
             action=first["action"].copy(),
             reward=reward,
             discount=discount,
             next_observation=self.observations(final["next_observation"]),
             weight=np.ones(len(indices), np.float32),
+            label=observation.get("label", np.zeros((len(indices), 0), np.float32)),
         )
 
     def newest(self, rows: int) -> np.ndarray:
@@ -160,7 +165,8 @@ class Replay:
         self._frozen = self.stored()
 
     def stored(self) -> Span:
-        self.first_row = max(self.first_row, self.rows_written + self._rollout - len(self.steps))
+        wanted = math.ceil(max(self._share * self.rows_written, LEAST_KEPT / self.envs, self._rollout))
+        self.first_row = max(self.first_row, self.rows_written - min(wanted, len(self.steps) - self._rollout))
         safe_from = self.moments_written + self._round_moments - self._capacity
         while self.first_row < self.rows_written and self._oldest_moment() < safe_from:
             self.first_row += 1

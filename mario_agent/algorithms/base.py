@@ -58,6 +58,16 @@ class Algorithm[S: Learning](ABC):
         """The transitions that it keeps: by default, the newest round's."""
         return settings.round_size
 
+    @classmethod
+    def replay_share(cls, settings: S) -> float:
+        """Of the run so far, the most that it keeps."""
+        return 1.0
+
+    @classmethod
+    def predicts_motion(cls, settings: Any) -> bool:
+        """If so, its batches have the labels of `motion.py`."""
+        return False
+
     @abstractmethod
     def probabilities(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
         """Of each action while training, from the network's scores."""

@@ -40,8 +40,8 @@ class Distill(OffPolicy[DistillSettings]):
 
     def update(self, clock: Clock) -> list[Tensor]:
         losses = []
-        for _ in range(self.updates_due()):
-            seen = self.replay.sample_observations(self.settings.batch_size, self.random)
+        for size in self.batches_due(clock):
+            seen = self.replay.sample_observations(size, self.random)
             losses.append(self.gradient_step(Lesson(seen, seen["state"], seen["previous_action"]))[0])
         return losses
 

@@ -11,7 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from mario_agent.algorithms.motion import MotionHead
 from mario_agent.algorithms.off_policy import OffPolicy
+from mario_agent.algorithms.optimizers import make_optimizers
 from mario_agent.algorithms.priorities import Priorities
 from mario_agent.algorithms.schedules import Clock, epsilon, gamma
 from mario_agent.algorithms.settings import DQNSettings
@@ -29,8 +31,9 @@ def pick(q: Tensor, actions: Tensor) -> Tensor:
 def action_gap(q: Tensor, actions: Tensor) -> Tensor:
     """How far each action trails the best.
 
-    Advantage learning (Bellemare et al., 2016) takes a share of this off the target. Four frames of
-    one button or another differ little in value, and widening the gap lifts it above the noise.
+    Advantage learning (Bellemare et al., 2016) adds a share of this to the estimate, so that the network learns
+    to score that action lower. Four frames of one button or another differ little in value, and widening the gap
+    lifts it above the noise.
     """
     return q.amax(dim=1) - pick(q, actions)
 
@@ -43,12 +46,13 @@ class DQN(OffPolicy[DQNSettings]):
         self.target = self.networks["target"] = frozen_copy(self.network)
         self.priorities = Priorities(self.replay, self.settings.priority) if self.settings.priority else None
         self.counters = {"updates": 0, "synced_at": 0}
+        self.motion = self._add_motion_head() if self.predicts_motion(self.settings) else None
 
     def update(self, clock: Clock) -> list[Tensor]:
         settings, losses = self.settings, []
         source = self.priorities or self.replay
-        for _ in range(self.updates_due()):
-            batch = source.sample(settings.batch_size, self.random, gamma(settings, clock), settings.n_step)
+        for size in self.batches_due(clock):
+            batch = source.sample(size, self.random, gamma(settings, clock), settings.n_step)
             loss, td_error = self.gradient_step(batch)
             if self.priorities:
                 self.priorities.update(td_error.cpu().numpy())
@@ -59,14 +63,23 @@ class DQN(OffPolicy[DQNSettings]):
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss on a batch of transitions, and each one's TD error."""
-        q, _ = self.network(*batch.observation)
+        network = self.network
+        embedding = network.embed(*batch.observation)
+        q, _ = network.decide(embedding)
         with torch.no_grad():
-            target = batch.reward + batch.discount * self.next_value(batch)
-            target -= self.settings.action_gap * action_gap(q, batch.action)
-        estimate = pick(q, batch.action)
+            target = batch.reward + batch.discount * network.as_value(self.next_value(batch))
+            gap = self.settings.action_gap * action_gap(q, batch.action)
+        estimate = pick(q, batch.action) + gap
+        loss = (batch.weight * self.td_loss(estimate, target)).mean()
+        if self.motion:
+            loss = loss + self.settings.motion_weight * self.motion.loss(embedding, batch.label)
+        return loss, target - network.as_value(estimate.detach())
+
+    def td_loss(self, estimate: Tensor, target: Tensor) -> Tensor:
+        if self.network.value_is_probability:  # the estimate is a logit
+            return functional.binary_cross_entropy_with_logits(estimate, target, reduction="none")
         measure = functional.huber_loss if self.settings.loss == "huber" else functional.mse_loss
-        loss = (batch.weight * measure(estimate, target, reduction="none")).mean()
-        return loss, target - estimate.detach()
+        return measure(estimate, target, reduction="none")
 
     def next_value(self, batch: Batch) -> Tensor:
         """The target network both picks the next action and says what it is worth."""
@@ -88,13 +101,34 @@ class DQN(OffPolicy[DQNSettings]):
     def head(cls, settings: DQNSettings) -> Head:
         return "dueling" if settings.dueling else "q"
 
+    @classmethod
+    def predicts_motion(cls, settings: Any) -> bool:
+        """Only a network that learns to see Mario has anything to gain."""
+        return bool(settings.motion_weight) and not (settings.env or settings.reads_ram or settings.freeze_eyes)
+
+    def _add_motion_head(self) -> MotionHead:
+        head = MotionHead(self.network.features.out_features).to(self.network.device)
+        weights = list(head.parameters())
+        self.parameters += weights
+        self.optimizers["motion"] = make_optimizers("adam", self.network, self.settings.batch_size, weights)[
+            "optimizer"
+        ]
+        return head
+
     def state(self) -> dict[str, Any]:
-        return super().state() | ({"priorities": self.priorities.state()} if self.priorities else {})
+        state = super().state()
+        if self.priorities:
+            state["priorities"] = self.priorities.state()
+        if self.motion:
+            state["motion_head"] = dict(self.motion.state_dict())
+        return state
 
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         if self.priorities:
             self.priorities.restore(state["priorities"])
+        if self.motion:
+            self.motion.load_state_dict({key: torch.as_tensor(value) for key, value in state["motion_head"].items()})
 
 
 class DoubleDQN(DQN):

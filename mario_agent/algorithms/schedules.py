@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mario_agent.algorithms.settings import DQNSettings, Learning
+from mario_agent.algorithms.settings import DQNSettings, Learning, ReplaySettings
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,13 @@ def minibatches(settings: Learning, clock: Clock) -> int:
     """In each of PPO's epochs. Small ones learn sooner, and large ones end better (McCandlish et al., 2018)."""
     count = max(settings.round_size // settings.batch_size, 1)
     return min(2 * count, settings.round_size) if is_early(settings, clock.steps) else count
+
+
+def gradient_steps(settings: ReplaySettings, clock: Clock) -> tuple[int, float]:
+    """For a replay: the size of a batch, and the agent steps for each. Here too, large ones end better."""
+    if clock.steps + settings.schedule_start < settings.early_anneal:
+        return settings.batch_size, settings.learn_every
+    return settings.late_batch_size or settings.batch_size, settings.late_learn_every or settings.learn_every
 
 
 def cycle_end(settings: Learning, steps: int) -> int:
@@ -53,7 +60,7 @@ def epsilon(settings: DQNSettings, clock: Clock) -> float:
     """The probability of a random action."""
     match settings.epsilon_schedule:
         case "linear":
-            left = max(0.0, 1 - (clock.steps + settings.schedule_start) / settings.horizon)
+            left = max(0.0, 1 - (clock.steps + settings.schedule_start) / cycle_length(settings, 0))
         case "exponential":
             left = math.exp(-clock.episodes / settings.epsilon_episodes)
         case "inverse":

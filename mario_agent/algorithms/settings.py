@@ -17,7 +17,7 @@ class Learning(Options):
     overlap: bool = setting(True, "play the next round while learning from the last")
     batch_size: Annotated[Count, Field(le=65_536)] = setting(128, "samples in each gradient step")
     gamma: Share = setting(0.95, "discount")
-    gamma_final: Share | None = setting(None, "the discount rises to this over the first cycle")
+    gamma_final: Share | None = setting(None, "the discount rises to this over the first horizon")
     optimizer: Literal["muon", "adam", "rmsprop"] = setting("muon", "the optimizer")
     learning_rate: Positive = setting(1.5e-3, "step size, before annealing")
     max_grad_norm: Positive | None = setting(10.0, "gradients are clipped to this length")
@@ -38,8 +38,11 @@ class ReplaySettings(Learning):
     """The replay of DQN and of distillation"""
 
     replay_size: Count = setting(16_000, "most transitions kept, at about 8 KB each")
+    replay_share: Share = setting(1.0, "beyond 16,000 transitions, keep only this share of the run so far")
     warmup: Whole = setting(2_000, "steps before the first gradient step")
     learn_every: Annotated[Positive, Field(ge=0.001)] = setting(64.0, "agent steps for each gradient step")
+    late_learn_every: Annotated[Positive, Field(ge=0.001)] | None = setting(None, "the same, after early-anneal")
+    late_batch_size: Annotated[Count, Field(le=65_536)] | None = setting(None, "batch-size after early-anneal")
 
 
 class DQNSettings(ReplaySettings):
@@ -48,15 +51,16 @@ class DQNSettings(ReplaySettings):
     n_step: Annotated[Count, Field(le=1_000)] = setting(3, "rewards summed before bootstrapping")
     target_sync: Count = setting(2, "gradient steps or episodes between copies of the target network")
     target_sync_unit: Literal["updates", "episodes"] = setting("updates", "what target-sync counts")
-    loss: Literal["huber", "squared"] = setting("huber", "the loss on the TD error")
+    loss: Literal["huber", "squared"] = setting("huber", "with the distance objective, the loss on the TD error")
     dueling: bool = setting(False, "split Q into a value and advantages")
     action_gap: Share = setting(0.85, "advantage learning: how much to lower the target of worse actions")
+    motion_weight: NonNegative = setting(0.0, "weight of a second loss: how Mario and the nearest objects move")
     priority: Share = setting(0.0, "prioritized replay's exponent; 0 samples uniformly")
     temperature: NonNegative = setting(0.07, "explore by a softmax over Q; 0 is greedy")
     epsilon: Share = setting(0.0, "probability of a random action, at first")
     epsilon_final: Share = setting(0.0, "the floor of epsilon")
     epsilon_schedule: Literal["linear", "exponential", "inverse"] = setting(
-        "linear", "epsilon falls over the horizon, exponentially with episodes, or as 1 / (episodes + 1)"
+        "linear", "epsilon falls over the first cycle, exponentially with episodes, or as 1 / (episodes + 1)"
     )
     epsilon_episodes: Count = setting(500, "episodes in which an exponential epsilon falls by a factor of e")
 

@@ -48,23 +48,34 @@ class Network(nn.Module):
         self._initialize()
         self.eval()  # Dropout and BatchNorm learn only within a gradient step
 
-    def forward(self, observations: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
-        """Scores of shape (batch, actions), and the state's value, (batch,)."""
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """From observations and previous actions to scores, (batch, actions), and the state's value, (batch,)."""
+        return self.decide(self.embed(*inputs))
+
+    def embed(self, observations: Tensor, previous_actions: Tensor) -> Tensor:
+        """As far as the first dense layer."""
         with self.autocast():
             x = self.features(self.encoder(observations))
-        return self.decide(x, previous_actions)
+        return self._with_previous_action(x, previous_actions)
 
-    def decide(self, x: Tensor, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
+    def _with_previous_action(self, x: Tensor, previous_actions: Tensor) -> Tensor:
         x = self.norm(x.float())  # the gaps between Q-values are too small for bfloat16
         if self.previous_action:  # after the norm, or growing features would drown it
             x = x + self.previous_action(previous_actions)
-        outputs = self.head(self.dense(x))
+        return x
+
+    def decide(self, embedding: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = self.head(self.dense(embedding))
         if self.kind == "q":
-            return outputs, outputs.amax(dim=1)
+            return outputs, self.as_value(outputs.amax(dim=1))
         scores, value = outputs[:, :-1], outputs[:, -1]
         if self.kind == "dueling":  # Wang et al., 2016
             scores = scores + (value - scores.mean(dim=1))[:, None]
-        return scores, value.sigmoid() if self.value_is_probability else value
+        return scores, self.as_value(value)
+
+    def as_value(self, output: Tensor) -> Tensor:
+        """Where values are probabilities, the head puts out their logits."""
+        return output.sigmoid() if self.value_is_probability else output
 
     def value_loss(self, value: Tensor, target: Tensor) -> Tensor:
         """Cross-entropy tells 0.98 from 0.99 far better than a squared error does."""

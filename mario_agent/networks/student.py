@@ -29,21 +29,24 @@ class Student(Network):
         self.observation_shape, self.reads = shape, "frames"
         self.eyes = Eyes(actions, units)
 
-    def forward(self, seen: Tensor, previous_actions: Tensor, focus: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def embed(self, seen: Tensor, previous_actions: Tensor, focus: Tensor | None = None) -> Tensor:
         """`seen` is frames, or with no `focus` what frozen eyes have read in them."""
         if focus is None:
-            return super().forward(seen, previous_actions)
-        return self.act_on(self.read(seen, previous_actions, focus), previous_actions)
+            return super().embed(seen, previous_actions)
+        return self._embed_reading(self.read(seen, previous_actions, focus), previous_actions)
 
     def read(self, frames: Tensor, previous_actions: Tensor, focus: Tensor) -> Reading:
         with self.autocast():
             return self.eyes(frames, previous_actions, focus)
 
     def act_on(self, reading: Reading, previous_actions: Tensor) -> tuple[Tensor, Tensor]:
+        return self.decide(self._embed_reading(reading, previous_actions))
+
+    def _embed_reading(self, reading: Reading, previous_actions: Tensor) -> Tensor:
         games = torch.arange(len(previous_actions), device=self.device).repeat_interleave(CANDIDATES)
         with self.autocast():
             x = self.features(self.encoder.join(reading.terrain, reading.mario, reading.objects.flatten(0, 1), games))
-        return self.decide(x, previous_actions)
+        return self._with_previous_action(x, previous_actions)
 
     def inputs(self, observation: Mapping[str, Any]) -> tuple[Tensor, ...]:
         if "reading" in observation:

@@ -24,6 +24,8 @@ OBJECTIVE = {
 # Whoever gives one of these for many stages has another pixel network in mind than a student, or a reward.
 NOT_FOR_A_STUDENT = {"algo", "view", "convolutions", "encoder", *Rewards.model_fields, *PPOSettings.own_fields()}
 SCHEDULE = {"learning_rate", "horizon", "early_anneal", "anneal_to"}
+# A user who names one of these means it to hold for the whole run.
+LATER = {"gamma": "gamma_final", "batch_size": "late_batch_size", "learn_every": "late_learn_every"}
 
 
 def resolve(
@@ -48,14 +50,17 @@ def resolve(
     values: dict[str, Any] = {}
     for layer in layers:
         values |= flatten(layer, applies, machine.cores or hardware.available_cores())
-    if "gamma" in given:  # a user who names one discount means it to hold
-        values["gamma_final"] = None
+    values |= {later: None for name, later in LATER.items() if name in given}
+    if "replay_size" in given:
+        values["replay_share"] = 1.0
     return Settings.read(values | given)
 
 
 def _defaults_for(wanted: dict[str, Any], parts: Parts, many_stages: bool) -> list[dict[str, Any]]:
     if is_none(wanted.get("env")):
         names = ["one-stage"]
+        if not many_stages and wanted.get("objective") == "survival":
+            names += ["survival"]
         if "algo" in wanted and parts.algorithm(wanted["algo"]).needs_teacher:
             names += ["student"]
         elif wanted.get("view") == "state" or wanted.get("freeze_eyes"):  # the layers that learn are the same

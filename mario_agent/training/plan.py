@@ -214,7 +214,7 @@ def _check_memory(settings: Settings, parts: Parts, network: Network) -> None:
         each += BYTES_PER_MARIO_STATE
     if replay_size < settings.round_size:
         raise InputError(f"replay-size must be at least num-envs times rollout, {settings.round_size}.")
-    memory = hardware.available_memory()
+    memory, largest_batch = hardware.available_memory(), max(settings.batch_size, settings.late_batch_size or 0)
     needs = [
         (
             "These games need",
@@ -226,7 +226,7 @@ def _check_memory(settings: Settings, parts: Parts, network: Network) -> None:
             replay_size * each,
             f"Try --replay-size {float(f'{memory // 2 // each:.1g}'):.0f}",
         ),
-        ("Such a batch needs", settings.batch_size * BYTES_PER_SAMPLE[network.reads], "Lower --batch-size"),
+        ("Such a batch needs", largest_batch * BYTES_PER_SAMPLE[network.reads], "Lower --batch-size"),
         (
             "This network needs",
             COPIES_OF_WEIGHTS * sum(weights.nbytes for weights in network.parameters()),

@@ -10,6 +10,7 @@ from mario_agent import devices, hardware
 from mario_agent.accelerate import halves
 from mario_agent.agent import Agent, build_network
 from mario_agent.algorithms.base import Algorithm
+from mario_agent.algorithms.motion import with_label
 from mario_agent.algorithms.schedules import Clock
 from mario_agent.config import Settings
 from mario_agent.environments import make_envs
@@ -53,8 +54,9 @@ class Trainer:
         network = make_network(settings, parts, envs).to(self.device)
         network.low_precision = settings.mixed_precision and devices.has_fast_bfloat16(self.device)
         kind = parts.algorithm(settings.algo)
-        see = what_the_learner_sees(settings, network, kind.needs_teacher)
-        self.replay = Replay(kind.replay_size(settings), see(observation), settings.rollout, kind.extras, self.device)
+        see = what_the_learner_sees(settings, network, kind)
+        size, share = kind.replay_size(settings), kind.replay_share(settings)
+        self.replay = Replay(size, see(observation), settings.rollout, kind.extras, self.device, share)
         share_gradients = ranks.average_gradients if ranks.size > 1 else None
         random = np.random.default_rng([self.seed, 2])
         self.algorithm: Algorithm = kind(settings, network, self.replay, random, share_gradients)
@@ -134,13 +136,13 @@ class Trainer:
         torch.set_num_threads(self._torch_threads)
 
 
-def what_the_learner_sees(settings: Settings, network: Network, has_teacher: bool) -> See:
+def what_the_learner_sees(settings: Settings, network: Network, kind: type[Algorithm]) -> See:
     if settings.freeze_eyes:
         return cast(Student, network).freeze_eyes()
     # A teacher labels the true state, so a student's run keeps these errors for the teacher that it trains.
-    if settings.misreading and settings.reads_ram and not has_teacher:
+    if settings.misreading and settings.reads_ram and not kind.needs_teacher:
         return Misreading(settings.misreading)
-    return as_it_is
+    return with_label if kind.predicts_motion(settings) else as_it_is
 
 
 def make_training_envs(settings: Settings, parts: Parts, routes: Routes, recordings: Routes, threads: int) -> Envs:
@@ -150,6 +152,8 @@ def make_training_envs(settings: Settings, parts: Parts, routes: Routes, recordi
         options["view"] = state
     elif parts.algorithm(settings.algo).needs_teacher:
         options["view"] = [settings.view, state]
+    elif parts.algorithm(settings.algo).predicts_motion(settings):
+        options["view"] = [settings.view, "late_state"]  # a label must not know more than the picture does
     if not settings.noise:
         options |= {"sticky": 0, "max_idle_frames": 0}
     names = {"route_starts", "retry_starts", "exploring_starts", "practice_steps", "reshuffle", "stage_priority"}

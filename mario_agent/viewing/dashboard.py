@@ -122,7 +122,7 @@ def _draw_actions(canvas: Canvas, agent: Agent, scores: np.ndarray, taken: int) 
         labels = [f"{share:.0%}" for share in shares]
     else:
         title, shares = "Value of each action", 0.05 + 0.95 * (scores - scores.min()) / max(np.ptp(scores), 1e-6)
-        labels = [f"{score:.2f}" for score in scores]
+        labels = [f"{value:.2f}" for value in agent.network.as_value(agent.network.tensor(scores)).tolist()]
     listed = np.sort(np.argsort(-scores)[:LISTED_ACTIONS])
     canvas.text(PANEL, 257, title if len(listed) == len(scores) else f"{title}: the best {len(listed)}", DIM, 17)
     for line, action in enumerate(listed):

@@ -1,0 +1,106 @@
+"""What --objective survival adds to DQN: values as probabilities, a second loss, and a replay and a batch that grow."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+from conftest import TINY_OPTIONS, make_trainer, same_weights, weights_of
+
+import mario_agent
+from mario_agent.algorithms.motion import MotionHead, with_label
+from mario_agent.algorithms.schedules import Clock, epsilon, gradient_steps
+from mario_agent.config import Settings
+from mario_agent.parts import Parts
+from mario_agent.replay import Replay
+from mario_agent.training.defaults import resolve, resolve_from_weights
+from wrappers import make_vec
+
+SURVIVAL = {"objective": "survival"}
+SMALL = SURVIVAL | {"num_envs": 4, "batch_size": 16, "replay_size": 256, "warmup": 32, "hidden": [16], "device": "cpu"}
+
+
+def test_the_survival_objective_brings_its_own_defaults_to_dqn_alone():
+    assert resolve({}) == Settings()
+    assert resolve(SURVIVAL) == resolve({}, "survival")
+    assert resolve(SURVIVAL).motion_weight
+    assert resolve(SURVIVAL | {"algo": "ppo"}).horizon == Settings().horizon
+    assert resolve_from_weights({}, None, resolve(SURVIVAL), Parts()).motion_weight
+
+
+def test_it_resumes_exactly_across_the_end_of_the_early_cycle():
+    options = TINY_OPTIONS | SURVIVAL | {"early_anneal": 160, "late_batch_size": 32, "late_learn_every": 16}
+    mario_agent.train(**options, steps=320, out="unbroken")
+    mario_agent.train(**options, steps=192, out="broken")
+    mario_agent.train(resume="broken", steps=320)
+    assert same_weights(weights_of("unbroken/latest.safetensors"), weights_of("broken/latest.safetensors"))
+
+
+def test_batches_grow_after_the_early_cycle_unless_they_are_given():
+    plain, named = resolve(SURVIVAL), resolve(SURVIVAL | {"batch_size": 32, "learn_every": 4})
+    clocks = Clock(plain.early_anneal - 1), Clock(plain.early_anneal)
+    assert [gradient_steps(plain, clock) for clock in clocks] == [(128, 64), (256, 192)]
+    assert [gradient_steps(named, clock) for clock in clocks] == [(32, 4)] * 2
+
+
+def test_epsilon_has_fallen_by_the_end_of_the_early_cycle():
+    settings = resolve(SURVIVAL | {"epsilon": 1, "epsilon_final": 0.1})
+    assert epsilon(settings, Clock(settings.early_anneal)) == 0.1
+
+
+def test_the_replay_keeps_its_share_of_the_run_between_the_least_and_its_size():
+    games = 1000
+    seen, no = {"state": np.zeros((games, 1)), "previous_action": np.zeros(games)}, np.zeros(games, bool)
+    replay, kept = Replay(30_000, seen, share=0.25), {}
+    for row in range(1, 201):
+        replay.add(0, seen, 0, no, no, {"discount": 1})
+        kept[row] = len(replay)
+    assert [kept[row] for row in (10, 40, 100, 200)] == [10_000, 16_000, 25_000, 30_000]
+    assert resolve(SURVIVAL | {"replay_size": 500_000}).replay_share == 1
+
+
+def test_the_td_loss_is_a_cross_entropy_between_probabilities():
+    with closing(make_trainer(**SMALL, motion_weight=0, action_gap=0, overlap=False)) as trainer, torch.no_grad():
+        trainer.run_round()
+        algorithm, network = trainer.algorithm, trainer.algorithm.network
+        for each, probability in ((network, 0.8), (algorithm.target, 0.5)):
+            each.head.weight.zero_()
+            each.head.bias.fill_(np.log(probability / (1 - probability)))
+        batch = trainer.replay.sample(1, algorithm.random, gamma=1)
+        assert network.predict(batch.observation)[1] == pytest.approx([0.8])
+        with torch.enable_grad():
+            loss, td_error = algorithm.gradient_step(batch._replace(reward=[0.1], discount=[0.4]))
+    assert td_error.item() == pytest.approx(0.3 - 0.8)
+    assert loss.item() == pytest.approx(-0.3 * np.log(0.8) - 0.7 * np.log(0.2))
+
+
+def test_a_label_holds_marios_speed_and_the_nearest_enemy():
+    with closing(make_vec("1-1", 1, view=["steady", "state"], named=True, sticky=0, max_idle_frames=0)) as envs:
+        envs.reset(seed=0)
+        for _ in range(22):
+            seen = with_label(envs.step(np.array([2]))[0])
+    assert "state" not in seen
+    x_speed, y_speed, _, standing, present, x, y, enemy_speed = seen["label"][0, :8]
+    assert (y_speed, standing, present, y) == (0, 1, 1, 0)
+    assert x_speed > 0 > enemy_speed
+    assert x > 0
+
+
+def test_the_place_of_an_absent_object_costs_nothing():
+    head, label = MotionHead(2), torch.zeros(1, 19)
+    with torch.no_grad():
+        head.bias.zero_()[5] = 1  # the nearest object's x
+        assert head.loss(torch.zeros(1, 2), label) == 0
+        head.bias[4] = label[0, 4] = 1
+        assert head.loss(torch.zeros(1, 2), label) == 3
+
+
+def test_the_second_loss_trains_the_convolutions_but_is_no_part_of_the_agent():
+    first_layers = []
+    for weight in (1e-9, 1):
+        with closing(make_trainer(**SMALL, learn_every=4, motion_weight=weight)) as trainer:
+            for _ in range(3):
+                trainer.run_round()
+            first_layers.append(trainer.algorithm.network.encoder.convolutions[0].weight)
+            assert not any(isinstance(module, MotionHead) for module in trainer.agent().network.modules())
+    assert not torch.allclose(*first_layers, atol=1e-3)
