@@ -110,9 +110,8 @@ class DQN(OffPolicy[DQNSettings]):
         head = MotionHead(self.network.features.out_features).to(self.network.device)
         weights = list(head.parameters())
         self.parameters += weights
-        self.optimizers["motion"] = make_optimizers("adam", self.network, self.settings.batch_size, weights)[
-            "optimizer"
-        ]
+        [adam] = make_optimizers("adam", self.network, self.settings.batch_size, weights).values()
+        self.optimizers["motion"] = adam
         return head
 
     def state(self) -> dict[str, Any]:
