@@ -17,7 +17,9 @@ CHANGES = {
         "",
         "--view follow",
         "--view full",
-        "--near-miss-cost 0",
+        "--near-miss-risk 0",
+        "--objective distance",
+        "--motion-weight 0",
         "--hidden [256]",
         "--action-gap 0",
         "--n-step 1",
@@ -31,10 +33,9 @@ CHANGES = {
         "--anneal-to 1",
         "--optimizer adam",
         "--averaging 0",
-        "--waiting-cost 0",
     ],
     "ppo": [f"--gae-lambda {value}" for value in (0, 0.5, 0.9, 0.95, 1)],
-    "water": ["", "--near-miss-cost 0", "--view follow"],
+    "water": ["", "--near-miss-risk 0", "--view follow"],
 }
 
 

@@ -34,7 +34,7 @@ def json_list(text: str) -> Any:
         raise argparse.ArgumentTypeError("it is nested too deeply") from None
 
 
-def _argument(name: str, field: FieldInfo) -> tuple[str, dict[str, Any]]:
+def _argument(name: str, field: FieldInfo, default: Any) -> tuple[str, dict[str, Any]]:
     """A field may hold argparse's own options in `json_schema_extra`."""
     extra: Any = field.json_schema_extra or {}
     options: dict[str, Any] = {"help": field.description}
@@ -48,8 +48,8 @@ def _argument(name: str, field: FieldInfo) -> tuple[str, dict[str, Any]]:
         options |= {"type": json_list, "metavar": "[...]"}
     else:
         options["metavar"] = "N" if isinstance(field.default, int | float) or "int" in str(field.annotation) else "X"
-    if field.default is not None and field.default is not False and not field.is_required():
-        options["help"] += f" ({json.dumps(field.default, default=str).strip('"')})"
+    if default is not None and default is not False and not field.is_required():
+        options["help"] += f" ({json.dumps(default, default=str).strip('"')})"
     options |= extra
     return (name, options) if options.pop("positional", False) else (flag(name), options | {"dest": name})
 
@@ -62,11 +62,12 @@ def make_parser(name: str, command: ModuleType) -> Parser:
         allow_abbrev=False,
         argument_default=argparse.SUPPRESS,
     )
+    defaults = getattr(command, "DEFAULTS", {})  # where they are not the fields' own
     group: type[Options]
     for group in command.GROUPS:
         section = parser.add_argument_group(group.__doc__)
         for key, field in group.own_fields().items():
-            spelling, options = _argument(key, field)
+            spelling, options = _argument(key, field, defaults.get(key, field.default))
             section.add_argument(spelling, **options)
     return parser
 

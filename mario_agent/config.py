@@ -88,8 +88,9 @@ class Rewards(Options):
     """The reward"""
 
     objective: Literal["distance", "survival"] = setting(
-        "distance", "speed with the costs below, or the probability of getting through"
+        "distance", "the probability of getting through, or speed; any setting of the distance objective implies it"
     )
+    near_miss_risk: Share = setting(0.0, "survival: the risk of death that all but touching an enemy counts as")
     reward: str | None = setting(None, "your own function, which is also given the built-in reward", metavar=PART)
     distance_reward: NonNegative = setting(None, "earned by every 40 pixels of progress (10 x (1 - gamma))")
     waiting_cost: NonNegative = setting(None, "taken off for a step without progress (end-reward x (1 - gamma))")

@@ -256,8 +256,9 @@ def test_many_stages_get_a_student_unless_a_setting_would_mean_nothing_to_one(gi
 
 def test_the_rising_discount_gives_way_to_the_users_and_to_that_of_trained_weights():
     named = resolve({"view": "state", "gamma": 0.99})
-    inherited = resolve_from_weights({}, None, mario_agent.load("teacher").settings, Parts())
-    assert [(each.gamma, each.gamma_final) for each in (named, inherited)] == [(0.99, None), (0.999, None)]
+    teacher = mario_agent.load("teacher")
+    inherited = resolve_from_weights({}, None, teacher.settings, Parts(), teacher.notes["steps"])
+    assert [(each.gamma, each.gamma_final) for each in (named, inherited)] == [(0.99, None), (0.999, 0.999)]
 
 
 def test_reading_each_distinct_cell_once_changes_nothing():

@@ -85,7 +85,7 @@ def test_whatever_the_discount_waiting_to_be_stuck_costs_what_dying_does():
         {"gamma": 0.99},
         {"gamma": 0.9, "end_reward": 3},
     ):
-        settings = resolve(flags)
+        settings = resolve(flags | {"objective": "distance"})
         envs = make_vec("1-1", 1, **settings.model_dump(include={"waiting_cost", "end_reward", "patience"}))
         envs.reset(seed=0)
         rewards = [envs.step([STAND])[1][0] for _ in range(settings.patience + 1)]
@@ -316,12 +316,13 @@ def test_a_stages_first_start_leaves_live_games_alone_and_takes_nothing_from_the
 
 
 def test_under_the_survival_objective_a_return_is_the_probability_of_getting_through():
-    outcomes, objective = follow_route(make_vec("1-1", 1, **QUIET), ROUTES[Stage(1, 1)].buttons), SurvivalReward()
+    outcomes, objective = follow_route(make_vec("1-1", 1, **QUIET), ROUTES[Stage(1, 1)].buttons), SurvivalReward(0)
 
     def worth(steps):
         total = 0
         for outcome in reversed(steps):
-            total = objective.reward(outcome, None)[0] + objective.discount(outcome)[0] * total * (not outcome.end[0])
+            discount = objective.discount(outcome, None)[0] * (not outcome.end[0])
+            total = objective.reward(outcome, None)[0] + discount * total
         return total
 
     assert worth(outcomes) == pytest.approx(1, abs=1e-5)

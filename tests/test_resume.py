@@ -148,7 +148,7 @@ def test_a_resume_without_its_replay_or_on_nes_py_keeps_the_curriculum(cli, engi
     def curriculum():
         return storage.load_tree(checkpoints("run")[-1], "checkpoint")["own"]["collector"]["envs"]["starts"]
 
-    cli("train", *TINY, "--steps", 960, "--out", "run")
+    cli("train", *TINY, "--steps", 960, "--patience", 50, "--out", "run")
     before = curriculum()
     for piece in Path("run/state").glob("replay-*") if engine == "fast" else ():
         piece.unlink()

@@ -1,4 +1,4 @@
-"""What --objective survival adds to DQN: values as probabilities, a second loss, and a replay and a batch that grow."""
+"""What the default DQN adds: values as probabilities, a second loss, and a replay and a batch that grow."""
 
 from contextlib import closing
 
@@ -8,9 +8,11 @@ import torch
 from conftest import TINY_OPTIONS, make_trainer, same_weights, weights_of
 
 import mario_agent
+from mario_agent.algorithms.dqn import DQN
 from mario_agent.algorithms.motion import MotionHead, with_label
-from mario_agent.algorithms.schedules import Clock, epsilon, gradient_steps
-from mario_agent.config import Settings
+from mario_agent.algorithms.schedules import Clock, epsilon, gamma, gradient_steps
+from mario_agent.cli import main
+from mario_agent.config import AgentSettings, Rewards, Settings
 from mario_agent.parts import Parts
 from mario_agent.replay import Replay
 from mario_agent.training.defaults import resolve, resolve_from_weights
@@ -21,11 +23,55 @@ SMALL = SURVIVAL | {"num_envs": 4, "batch_size": 16, "replay_size": 256, "warmup
 
 
 def test_the_survival_objective_brings_its_own_defaults_to_dqn_alone():
-    assert resolve({}) == Settings()
-    assert resolve(SURVIVAL) == resolve({}, "survival")
-    assert resolve(SURVIVAL).motion_weight
+    assert resolve({}) == resolve(SURVIVAL) == resolve({}, "survival")
+    assert resolve({}).objective == resolve({"algo": "dqn", "reward": "None"}).objective == "survival"
+    assert resolve({}).motion_weight
+    assert resolve({"objective": "distance"}) == Settings()
+    assert resolve({"algo": "ppo"}).objective == "distance"
     assert resolve(SURVIVAL | {"algo": "ppo"}).horizon == Settings().horizon
-    assert resolve_from_weights({}, None, resolve(SURVIVAL), Parts()).motion_weight
+    assert resolve_from_weights({}, None, resolve({}), Parts()).motion_weight
+
+
+@pytest.mark.parametrize("given", [{"end_reward": 2}, {"waiting_cost": 0}, {"loss": "squared"}, {"reward": "coins"}])
+def test_a_setting_of_the_distance_objective_is_never_ignored(given):
+    assert resolve(given) == Settings(**given)
+    from_weights = resolve_from_weights(given, None, resolve({}), Parts())
+    names = {*Rewards.model_fields, "loss", "gamma", "gamma_final"}
+    assert from_weights.model_dump(include=names) == resolve(given).model_dump(include=names)
+
+
+def test_your_own_algorithm_gets_plain_q_values():
+    assert resolve({"algo": "Mine"}, parts=Parts(algo=type("Mine", (DQN,), {}))).objective == "distance"
+
+
+def test_weights_keep_their_objective_and_the_discount_that_they_had_reached():
+    origin = resolve({})
+    for steps in (0, 128_000, 5_000_000):
+        settings = resolve_from_weights({}, None, origin, Parts(), steps)
+        assert gamma(settings, Clock()) == pytest.approx(gamma(origin, Clock(steps)))
+        assert settings.gamma_final == origin.gamma_final
+    assert resolve_from_weights({}, None, AgentSettings(), Parts()).objective == "distance"  # as format 1 records it
+
+
+def test_help_shows_the_defaults_that_a_plain_run_has(capsys):
+    with pytest.raises(SystemExit):
+        main(["train", "--help"])
+    assert f"discount ({resolve({}).gamma})" in capsys.readouterr().out
+
+
+def test_a_near_miss_lowers_the_discount_and_leaves_the_reward():
+    played = []
+    for risk in (0, 0.5):
+        with closing(
+            make_vec("1-1", 1, objective="survival", near_miss_risk=risk, sticky=0, max_idle_frames=0)
+        ) as envs:
+            envs.reset(seed=0)
+            steps = [envs.step(np.array([2])) for _ in range(30)]  # into the first goomba
+            played.append(np.array([(reward[0], info["discount"][0]) for _, reward, _, _, info in steps]))
+    (rewards, discounts), (risky_rewards, risky_discounts) = (each.T for each in played)
+    np.testing.assert_array_equal(rewards, risky_rewards)
+    np.testing.assert_array_equal(discounts[:15], risky_discounts[:15])
+    assert 0.5 <= min(risky_discounts / discounts) < 0.9
 
 
 def test_it_resumes_exactly_across_the_end_of_the_early_cycle():

@@ -48,6 +48,7 @@ def make_vec(
     max_idle_frames: int = MAX_IDLE_FRAMES,
     # The reward
     objective: str = "distance",
+    near_miss_risk: float = 0.0,
     distance_reward: float = 1.0,
     waiting_cost: float = 0.0,
     near_miss_cost: float = 0.0,
@@ -68,6 +69,8 @@ def make_vec(
     check_range("max_idle_frames", max_idle_frames, 0, defaults.MOST_IDLE_FRAMES)
     if not 0 <= sticky < 1:
         raise InputError(f"sticky is a probability below 1, not {sticky!r}.")
+    if not 0 <= near_miss_risk <= 1:
+        raise InputError(f"near_miss_risk is a probability, not {near_miss_risk!r}.")
     for name, steps in (("patience", patience), ("max_steps", max_steps)):
         if steps is not None:
             check_range(name, steps, 1, sys.maxsize)
@@ -94,7 +97,7 @@ def make_vec(
         starts = Curriculum(simulator, controller, max_idle_frames, found, Practice() if practice is True else practice)
     objectives: dict[str, Objective] = {
         "distance": DistanceReward(distance_reward, waiting_cost, near_miss_cost, end_reward),
-        "survival": SurvivalReward(),
+        "survival": SurvivalReward(near_miss_risk),
     }
     pay = choose("objective", objective, objectives)
     return MarioVectorEnv(simulator, controller, starts, pay, reward, present, mode, copy, render_mode)

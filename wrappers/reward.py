@@ -20,7 +20,7 @@ UserReward = Callable[[Facts, Facts], Any]  # from the facts before and after a 
 class Objective(Protocol):
     def reward(self, outcome: Outcome, ram: np.ndarray) -> np.ndarray: ...
 
-    def discount(self, outcome: Outcome) -> np.ndarray:
+    def discount(self, outcome: Outcome, ram: np.ndarray) -> np.ndarray:
         """What is left of the future's worth after this step, before a learner's own gamma."""
 
 
@@ -40,22 +40,32 @@ class DistanceReward:
             reward -= self.near_miss_cost * closeness(ram)
         return reward + self.end_reward * (outcome.won.astype(np.float32) - outcome.lost)
 
-    def discount(self, outcome: Outcome) -> np.ndarray:
+    def discount(self, outcome: Outcome, ram: np.ndarray) -> np.ndarray:
         return np.ones(len(outcome.end), np.float32)
 
 
+@dataclass(frozen=True)
 class SurvivalReward:
     """A state is worth the probability of getting through the next few hundred pixels, from 0 to 1.
 
     It is as if a finish line lay at a random distance ahead, REACH pixels on average. A step earns the
     probability that it crossed that line, and the future counts only if it did not. A death earns nothing,
     so trying is never worse than standing, and 1 - gamma is the risk of death that a step of waiting is worth.
+    A step that all but touches an enemy counts as a further `near_miss_risk` of one.
     """
 
-    def reward(self, outcome: Outcome, ram: np.ndarray) -> np.ndarray:
-        return np.where(outcome.won, np.float32(1), 1 - self.discount(outcome))
+    near_miss_risk: float
 
-    def discount(self, outcome: Outcome) -> np.ndarray:
+    def reward(self, outcome: Outcome, ram: np.ndarray) -> np.ndarray:
+        return np.where(outcome.won, np.float32(1), 1 - self._line_still_ahead(outcome))
+
+    def discount(self, outcome: Outcome, ram: np.ndarray) -> np.ndarray:
+        discount = self._line_still_ahead(outcome)
+        if self.near_miss_risk:
+            discount *= 1 - self.near_miss_risk * closeness(ram)
+        return discount
+
+    def _line_still_ahead(self, outcome: Outcome) -> np.ndarray:
         return np.exp(-outcome.gained / REACH, dtype=np.float32)
 
 

@@ -96,8 +96,9 @@ class MarioVectorEnv(VectorEnv):
         if mode is AutoresetMode.NEXT_STEP:
             self._begin_again(waiting)
 
-        info = self._info(outcome.end) | {"buttons": buttons, "discount": self._objective.discount(outcome)}
         rewards = self._objective.reward(outcome, simulator.ram)
+        discounts = self._objective.discount(outcome, simulator.ram)
+        info = self._info(outcome.end) | {"buttons": buttons, "discount": discounts}
         if self._user_reward:
             rewards = ask_user(self._user_reward, before, info | {"reward": rewards})
         rewards[waiting] = 0

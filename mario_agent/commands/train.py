@@ -9,9 +9,10 @@ from mario_agent import api, config
 from mario_agent.calls import TrainCall, WhichCartridge
 from mario_agent.commands.common import Output, quote
 from mario_agent.formats import runs
-from mario_agent.presets import read_config
+from mario_agent.presets import read_config, read_preset
 
 GROUPS = (*config.GROUPS[:2], TrainCall, WhichCartridge, Output, *config.GROUPS[2:])
+DEFAULTS = read_preset("survival")["dqn"]
 OUTCOMES = {"solved": "Solved", "interrupted": "Interrupted and saved"}
 
 

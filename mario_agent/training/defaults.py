@@ -4,7 +4,8 @@ from contextlib import closing
 from typing import Any
 
 from mario_agent import hardware
-from mario_agent.algorithms.settings import PPOSettings
+from mario_agent.algorithms.schedules import Clock, gamma
+from mario_agent.algorithms.settings import Learning, PPOSettings
 from mario_agent.config import FOLLOW_GAMMA, AgentSettings, Machine, Rewards, Settings
 from mario_agent.devices import choose_device
 from mario_agent.options import is_none
@@ -23,6 +24,8 @@ OBJECTIVE = {
 }
 # Whoever gives one of these for many stages has another pixel network in mind than a student, or a reward.
 NOT_FOR_A_STUDENT = {"algo", "view", "convolutions", "encoder", *Rewards.model_fields, *PPOSettings.own_fields()}
+# Whoever gives one of these has the distance objective in mind.
+FOR_DISTANCE = {"reward", "distance_reward", "waiting_cost", "near_miss_cost", "end_reward", "loss"}
 SCHEDULE = {"learning_rate", "horizon", "early_anneal", "anneal_to"}
 # A user who names one of these means it to hold for the whole run.
 LATER = {"gamma": "gamma_final", "batch_size": "late_batch_size", "learn_every": "late_learn_every"}
@@ -59,7 +62,7 @@ def resolve(
 def _defaults_for(wanted: dict[str, Any], parts: Parts, many_stages: bool) -> list[dict[str, Any]]:
     if is_none(wanted.get("env")):
         names = ["one-stage"]
-        if not many_stages and wanted.get("objective") == "survival":
+        if not many_stages and _is_for_survival(wanted):
             names += ["survival"]
         if "algo" in wanted and parts.algorithm(wanted["algo"]).needs_teacher:
             names += ["student"]
@@ -76,17 +79,36 @@ def _defaults_for(wanted: dict[str, Any], parts: Parts, many_stages: bool) -> li
         return [preset, {} if "target_clear_rate" in wanted else {"target_reward": task.reward_threshold}]
 
 
-def resolve_from_weights(given: dict[str, Any], preset: str | None, origin: AgentSettings, parts: Parts) -> Settings:
-    """A run from --init keeps the network, the view, the stages and the objective, and learns gently."""
+def _is_for_survival(wanted: dict[str, Any]) -> bool:
+    if "objective" in wanted:
+        return bool(wanted["objective"] == "survival")
+    # A user's own algorithm may take the network's scores for plain Q-values.
+    return wanted.get("algo", "ddqn") in ("dqn", "ddqn") and not _asks_for_distance(wanted)
+
+
+def _asks_for_distance(given: dict[str, Any]) -> bool:
+    return any(not is_none(given.get(name)) for name in FOR_DISTANCE)
+
+
+def resolve_from_weights(
+    given: dict[str, Any], preset: str | None, origin: AgentSettings, parts: Parts, steps: int = 0
+) -> Settings:
+    """A run from --init keeps the network, the view, the stages and the objective, and learns gently.
+
+    `origin` holds the settings of the weights, which were trained for `steps`.
+    """
     recorded = origin.model_dump(exclude={"cartridge"})
+    recorded.setdefault("objective", "distance")  # format 1 knew no other
     if recorded["algo"] == "distill":  # unless it is given a teacher again, a student goes on from reward
         recorded["algo"] = "ppo"
     same_schedule = "schedule_start" in given
     if recorded.get("gamma_final") and not same_schedule:
-        recorded |= {"gamma": recorded["gamma_final"], "gamma_final": None}
+        recorded["gamma"] = round(gamma(Learning.take(dict(recorded)), Clock(steps)), 12)  # it rises on from there
     kept = {*AgentSettings.model_fields, *OBJECTIVE, *(SCHEDULE if same_schedule else ())}
     if not origin.reads_ram:  # these were for its teacher
         kept -= {"misreading", "late_state"}
+    if recorded["objective"] == "survival" and recorded["algo"] != "ppo" and _asks_for_distance(given):
+        kept -= {*Rewards.model_fields, "gamma", "gamma_final", "temperature"}
     if "gamma" in given or "end_reward" in given:
         kept -= set(FOLLOW_GAMMA)
     settings = resolve(given, preset, {name: recorded[name] for name in kept & recorded.keys()}, parts)

@@ -171,7 +171,8 @@ def _check_frozen_eyes(settings: Settings, parts: Parts) -> None:
 def _new_settings(given: dict[str, Any], call: TrainCall, parts: Parts, origin: Agent | None) -> Settings:
     if origin:
         source = (origin.path or "an agent in memory") if isinstance(call.init, Agent) else call.init
-        settings = resolve_from_weights(given | {"started_from": str(source)}, call.preset, origin.settings, parts)
+        given = given | {"started_from": str(source)}
+        settings = resolve_from_weights(given, call.preset, origin.settings, parts, origin.notes.get("steps", 0))
     else:
         settings = resolve(given, call.preset, parts=parts)
     if "replay_size" in given:
