@@ -17,9 +17,7 @@ CHANGES = {
         "",
         "--view follow",
         "--view full",
-        "--near-miss-risk 0",
-        "--objective distance",
-        "--motion-weight 0",
+        "--near-miss-cost 0",
         "--hidden [256]",
         "--action-gap 0",
         "--n-step 1",
@@ -33,9 +31,10 @@ CHANGES = {
         "--anneal-to 1",
         "--optimizer adam",
         "--averaging 0",
+        "--waiting-cost 0",
     ],
     "ppo": [f"--gae-lambda {value}" for value in (0, 0.5, 0.9, 0.95, 1)],
-    "water": ["", "--near-miss-risk 0", "--view follow"],
+    "water": ["", "--near-miss-cost 0", "--view follow"],
 }
 
 
@@ -43,7 +42,7 @@ def change(name: str) -> Iterator[list[object]]:
     """A fixed, short budget, one core to a run, so that differences show before every run saturates."""
     algo, stage, steps = SETUPS[name]
     budget = f"--steps {steps} --horizon {steps} --check-every {steps}"
-    fixed = f"--algo {algo} --stage {stage} {budget} --cores 1 --no-report".split()
+    fixed = f"--algo {algo} --objective distance --stage {stage} {budget} --cores 1 --no-report".split()
     with ThreadPoolExecutor(available_cores()) as pool:
         for flags in CHANGES[name]:
             jobs = [pool.submit(train_and_test, *fixed, *flags.split(), "--seed", seed) for seed in SEEDS]
