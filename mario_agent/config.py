@@ -88,7 +88,7 @@ class Rewards(Options):
     """The reward"""
 
     objective: Literal["distance", "survival"] = setting(
-        "distance", "the probability of getting through, or speed; any setting of the distance objective implies it"
+        "distance", "the probability of getting through, or speed; for DQN, any setting of distance implies it"
     )
     near_miss_risk: Share = setting(0.0, "survival: the risk of death that all but touching an enemy counts as")
     reward: str | None = setting(None, "your own function, which is also given the built-in reward", metavar=PART)

@@ -1,6 +1,7 @@
 """What the default DQN adds: values as probabilities, a second loss, and a replay and a batch that grow."""
 
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from mario_agent.parts import Parts
 from mario_agent.replay import Replay
 from mario_agent.training.defaults import resolve, resolve_from_weights
 from wrappers import make_vec
+from wrappers.errors import InputError
 
 SURVIVAL = {"objective": "survival"}
 SMALL = SURVIVAL | {"num_envs": 4, "batch_size": 16, "replay_size": 256, "warmup": 32, "hidden": [16], "device": "cpu"}
@@ -38,6 +40,21 @@ def test_a_setting_of_the_distance_objective_is_never_ignored(given):
     from_weights = resolve_from_weights(given, None, resolve({}), Parts())
     names = {*Rewards.model_fields, "loss", "gamma", "gamma_final"}
     assert from_weights.model_dump(include=names) == resolve(given).model_dump(include=names)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (SURVIVAL | {"end_reward": 2}, "--end-reward has no part in the survival"),
+        ({"view": "state", "waiting_cost": 0.1}, "--waiting-cost has no part in the survival"),
+        ({"init": "teacher", "end_reward": 2}, "--end-reward has no part in the survival"),
+        ({"algo": "ppo", "near_miss_risk": 0.1}, "--near-miss-risk has no part in the distance"),
+    ],
+)
+def test_a_term_of_the_other_objective_is_refused(given, message):
+    with pytest.raises(InputError, match=message):
+        mario_agent.train(**given, steps=1, out="run")
+    assert not Path("run").exists()
 
 
 def test_your_own_algorithm_gets_plain_q_values():

@@ -53,7 +53,7 @@ class DQNSettings(ReplaySettings):
     target_sync_unit: Literal["updates", "episodes"] = setting("updates", "what target-sync counts")
     loss: Literal["huber", "squared"] = setting("huber", "with the distance objective, the loss on the TD error")
     dueling: bool = setting(False, "split Q into a value and advantages")
-    action_gap: Share = setting(0.85, "advantage learning: how much to lower the target of worse actions")
+    action_gap: Share = setting(0.85, "advantage learning: the share of a worse action's lag to lower its value by")
     motion_weight: NonNegative = setting(0.0, "weight of a second loss: how Mario and the nearest objects move")
     priority: Share = setting(0.0, "prioritized replay's exponent; 0 samples uniformly")
     temperature: NonNegative = setting(0.07, "explore by a softmax over Q; 0 is greedy")

@@ -24,8 +24,11 @@ OBJECTIVE = {
 }
 # Whoever gives one of these for many stages has another pixel network in mind than a student, or a reward.
 NOT_FOR_A_STUDENT = {"algo", "view", "convolutions", "encoder", *Rewards.model_fields, *PPOSettings.own_fields()}
-# Whoever gives one of these has the distance objective in mind.
-FOR_DISTANCE = {"reward", "distance_reward", "waiting_cost", "near_miss_cost", "end_reward", "loss"}
+TERMS = {
+    "distance": {"distance_reward", "waiting_cost", "near_miss_cost", "end_reward"},
+    "survival": {"near_miss_risk"},
+}
+FOR_DISTANCE = {"reward", "loss", *TERMS["distance"]}  # whoever gives a DQN one of these has that objective in mind
 SCHEDULE = {"learning_rate", "horizon", "early_anneal", "anneal_to"}
 # A user who names one of these means it to hold for the whole run.
 LATER = {"gamma": "gamma_final", "batch_size": "late_batch_size", "learn_every": "late_learn_every"}
@@ -88,6 +91,10 @@ def _is_for_survival(wanted: dict[str, Any]) -> bool:
 
 def _asks_for_distance(given: dict[str, Any]) -> bool:
     return any(not is_none(given.get(name)) for name in FOR_DISTANCE)
+
+
+def unused_terms(settings: Settings) -> set[str]:
+    return TERMS["survival" if settings.objective == "distance" else "distance"]
 
 
 def resolve_from_weights(

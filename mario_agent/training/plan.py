@@ -22,7 +22,7 @@ from mario_agent.networks.architecture import Architecture
 from mario_agent.networks.network import Network
 from mario_agent.options import flag, is_none
 from mario_agent.parts import KINDS, Parts
-from mario_agent.training.defaults import resolve, resolve_from_weights
+from mario_agent.training.defaults import resolve, resolve_from_weights, unused_terms
 from mario_agent.training.trainer import make_network
 from wrappers.errors import InputError, PartError
 from wrappers.game.cartridges import Cartridge
@@ -69,6 +69,7 @@ def plan_run(call: TrainCall, given: dict[str, Any], parts: Parts, restarted: bo
             taken = {"algo": "distill"} | teacher.settings.model_dump(include=SHARED_WITH_TEACHER)
             given = taken | given
         settings = _new_settings(given, call, parts, origin)
+        _check_terms(settings, given)
         if call.out:
             runs.check_unused(call.out)
     parts.check_has(settings, *KINDS)
@@ -142,6 +143,14 @@ def _teacher(checkpoint: str) -> Agent:
     if not (teacher.settings.reads_ram and teacher.network.kind == "policy"):
         raise InputError(f"{checkpoint} cannot teach. A teacher is trained with --view state --algo ppo.")
     return teacher
+
+
+def _check_terms(settings: Settings, given: dict[str, Any]) -> None:
+    for name in sorted(unused_terms(settings)):
+        if given.get(name):
+            raise InputError(
+                f"{flag(name)} has no part in the {settings.objective} objective. Leave it out, or change --objective."
+            )
 
 
 def _check_teaching(settings: Settings, parts: Parts, teacher: Agent | None) -> None:
