@@ -1,12 +1,13 @@
 """Where a setting comes from when the user does not give it: a preset, or the weights that a run starts from."""
 
 from contextlib import closing
+from itertools import permutations
 from typing import Any
 
 from mario_agent import hardware
 from mario_agent.algorithms.schedules import Clock, fading, gamma
 from mario_agent.algorithms.settings import Learning, PPOSettings
-from mario_agent.config import FOLLOW_GAMMA, AgentSettings, Machine, Rewards, Settings
+from mario_agent.config import FOLLOW_GAMMA, AgentSettings, Machine, Rewards, Settings, TrainingEpisodes
 from mario_agent.devices import choose_device
 from mario_agent.options import is_none
 from mario_agent.parts import Parts
@@ -59,6 +60,10 @@ def resolve(
     values |= {later: None for name, later in LATER.items() if name in given}
     if "replay_size" in given:
         values["replay_share"] = 1.0
+    starts = TrainingEpisodes.take(values | given)
+    for named, other in permutations(("route_starts", "retry_starts")):
+        if named in wanted and other not in wanted:  # the default makes room
+            values[other] = min(getattr(starts, other), 1 - getattr(starts, named))
     return Settings.read(values | given)
 
 
