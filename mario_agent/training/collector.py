@@ -64,7 +64,7 @@ class Collector:
 
     def state(self) -> dict[str, Any]:
         state = {"random": self._random.bit_generator.state, "envs": self.envs.state(), "totals": self._stepper.totals}
-        return state | ({"hesitation": self._hesitation.ends} if self._hesitation else {})
+        return state | ({"hesitation": self._hesitation.state()} if self._hesitation else {})
 
     def restore(self, state: dict[str, Any], has_replay: bool) -> None:
         """Call after the replay is restored, if it can be. Games that could not be saved start new episodes."""
@@ -72,7 +72,7 @@ class Collector:
         episodes_go_on = self.envs.load_state(state["envs"])
         if episodes_go_on:
             self._stepper.totals[:] = state["totals"]
-            if self._hesitation:
-                self._hesitation.ends[:] = state.get("hesitation", 0)  # format 1 has none
+            if self._hesitation and "hesitation" in state:  # format 1 has none
+                self._hesitation.restore(state["hesitation"])
         if not (episodes_go_on and has_replay):
             self._algorithm.replay.begin(self._stepper.observe())
