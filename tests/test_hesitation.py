@@ -73,5 +73,6 @@ def test_returns_stop_before_a_hesitation_and_only_a_late_dqn_has_any(given, hes
             trainer.replay.freeze()
             steps = trainer.replay.newest(16)
             rows, games = steps["done"][:-1].nonzero()  # no episode has ended yet
-            assert len(rows) and hesitated[games].all()
+            assert len(rows)
+            assert hesitated[games].all()
             assert (steps["action"][rows + 1, games] == 1).all()

@@ -35,7 +35,7 @@ class Hesitation:
         self.ends[:, now == 0] = 0
         self.recent[now == 0] = values[now == 0]
         # The share of its value that a game has just lost. The square leaves out the small falls of every step.
-        fall = 1 - values / np.maximum(self.recent, values + 1e-6)
+        fall = np.maximum(self.recent - values, 0) / (self.recent + 1e-6)
         self.recent += MEMORY * (values - self.recent)
         begins = random.random(len(values)) < rate * fall**2
         begins &= self._simulator.practice & ~self.ends.any(axis=0)
