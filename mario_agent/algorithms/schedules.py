@@ -56,12 +56,6 @@ def gamma(settings: Learning, clock: Clock) -> float:
     return 1 - (1 - settings.gamma) ** (1 - done) * (1 - settings.gamma_final) ** done
 
 
-def fading(settings: Learning, clock: Clock) -> float:
-    """The share of 1 - gamma that is left. A near miss's risk fades alike, or waiting beside danger would never pay."""
-    at_first, now = 1 - settings.gamma, 1 - gamma(settings, clock)
-    return now / at_first if now < at_first else 1.0
-
-
 def epsilon(settings: DQNSettings, clock: Clock) -> float:
     """The probability of a random action."""
     match settings.epsilon_schedule:
