@@ -98,10 +98,6 @@ def _asks_for_distance(given: dict[str, Any]) -> bool:
     return any(not is_none(given.get(name)) for name in FOR_DISTANCE)
 
 
-def unused_terms(settings: Settings) -> set[str]:
-    return TERMS["survival" if settings.objective == "distance" else "distance"]
-
-
 def resolve_from_weights(
     given: dict[str, Any], preset: str | None, origin: AgentSettings, parts: Parts, steps: int = 0
 ) -> Settings:

@@ -22,7 +22,7 @@ from mario_agent.networks.architecture import Architecture
 from mario_agent.networks.network import Network
 from mario_agent.options import flag, is_none
 from mario_agent.parts import KINDS, Parts
-from mario_agent.training.defaults import resolve, resolve_from_weights, unused_terms
+from mario_agent.training.defaults import TERMS, resolve, resolve_from_weights
 from mario_agent.training.trainer import make_network
 from wrappers.errors import InputError, PartError
 from wrappers.game.cartridges import Cartridge
@@ -146,7 +146,9 @@ def _teacher(checkpoint: str) -> Agent:
 
 
 def _check_terms(settings: Settings, given: dict[str, Any]) -> None:
-    for name in sorted(unused_terms(settings)):
+    if given.keys() >= TERMS["distance"] | TERMS["survival"]:  # a run's own settings, which list them all
+        return
+    for name in sorted(TERMS["survival" if settings.objective == "distance" else "distance"]):
         if given.get(name):
             raise InputError(
                 f"{flag(name)} has no part in the {settings.objective} objective. Leave it out, or change --objective."

@@ -20,7 +20,6 @@ from mario_agent.formats import runs
 from mario_agent.formats.storage import write_text
 from mario_agent.parts import KINDS, Parts
 from mario_agent.presets import config_text, read_config
-from mario_agent.training.defaults import unused_terms
 from mario_agent.training.display import Display
 from mario_agent.training.plan import plan_run
 from mario_agent.training.stopping import catching_signals
@@ -67,7 +66,7 @@ def run_experiment(call: TrainCall, given: Options, parts: Parts, train_here: Ca
 def _begin(call: TrainCall, given: Options, parts: Parts) -> tuple[Path, Options]:
     """The recipe holds every setting, so that a seed which begins in a later call is like the others."""
     plan = plan_run(call, given, parts, restarted=False)
-    recipe = plan.settings.model_dump(exclude={"seed", *NOTED, *unused_terms(plan.settings)}) | {"seeds": call.seeds}
+    recipe = plan.settings.model_dump(exclude={"seed", *NOTED}) | {"seeds": call.seeds}
     if plan.cartridge and plan.cartridge.path:
         recipe["rom"] = plan.settings.rom
     if plan.origin:
