@@ -1,4 +1,4 @@
-"""What each ingredient is worth. Give any of: ddqn, ppo, water, cartpole."""
+"""What each ingredient is worth. Give any of: ddqn, ppo, cartpole."""
 
 import sys
 from collections.abc import Iterator
@@ -11,44 +11,36 @@ from common import command, table, train_and_test
 from mario_agent.hardware import available_cores
 
 SEEDS = (0, 1, 2, 3)
-SETUPS = {"ddqn": ("ddqn", "1-1", 64_000), "ppo": ("ppo", "1-1", 64_000), "water": ("ddqn", "2-2", 192_000)}
+STEPS = 64_000
 CHANGES = {
     "ddqn": [
         "",
-        "--view follow",
         "--view full",
-        "--near-miss-cost 0",
-        "--hidden [256]",
-        "--action-gap 0",
-        "--n-step 1",
-        "--temperature 0 --epsilon 0.2 --epsilon-final 0.02",
-        "--retry-starts 0",
-        "--route-starts 0",
-        "--dueling",
-        "--priority 0.6",
         "--no-previous-action",
-        "--no-layer-norm",
-        "--anneal-to 1",
-        "--optimizer adam",
+        "--objective distance",
+        "--motion-weight 0",
+        "--n-step 1",
+        "--action-gap 0",
+        "--temperature 0 --epsilon 0.2 --epsilon-final 0.02",
+        "--target-sync 250",
+        "--route-starts 0 --retry-starts 0",
+        "--optimizer adam --no-layer-norm",
         "--averaging 0",
-        "--waiting-cost 0",
     ],
-    "ppo": [f"--gae-lambda {value}" for value in (0, 0.5, 0.9, 0.95, 1)],
-    "water": ["", "--near-miss-cost 0", "--view follow"],
+    "ppo": [f"--gae-lambda {value}" for value in (0, 0.9, 1)],
 }
 
 
-def change(name: str) -> Iterator[list[object]]:
-    """A fixed, short budget, one core to a run, so that differences show before every run saturates."""
-    algo, stage, steps = SETUPS[name]
-    budget = f"--steps {steps} --horizon {steps} --check-every {steps}"
-    fixed = f"--algo {algo} --objective distance --stage {stage} {budget} --cores 1 --no-report".split()
+def change(algo: str) -> Iterator[list[object]]:
+    """One short cycle on 1-1, one core to a run, so that differences show before every run saturates."""
+    fixed = f"--algo {algo} --steps {STEPS} --early-anneal {STEPS} --check-every {STEPS} --cores 1 --no-report".split()
     with ThreadPoolExecutor(available_cores()) as pool:
-        for flags in CHANGES[name]:
+        for flags in CHANGES[algo]:
             jobs = [pool.submit(train_and_test, *fixed, *flags.split(), "--seed", seed) for seed in SEEDS]
             runs = [job.result() for job in jobs]
-            rates = ", ".join(f"{run['tested']:.0%}" for run in runs)
-            yield [f"`{flags}`" if flags else "defaults", rates, f"{fmean(run['distance'] for run in runs):,.0f}"]
+            rates, distance = [run["tested"] for run in runs], fmean(run["distance"] for run in runs)
+            each = ", ".join(f"{rate:.0%}" for rate in rates)
+            yield [f"`{flags}`" if flags else "defaults", f"{fmean(rates):.0%}", each, f"{distance:,.0f}"]
 
 
 def cartpole() -> Iterator[list[object]]:
@@ -69,4 +61,4 @@ if __name__ == "__main__":
         if name == "cartpole":
             table(["", "Solved, of 10", "Median episodes", "Each seed"], cartpole())
         else:
-            table([name, "Standard test, each seed", "Mean distance"], change(name))
+            table([name, "Standard test, mean", "Each seed", "Mean distance"], change(name))

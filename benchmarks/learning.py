@@ -12,7 +12,7 @@ from common import ordinary_processor, table, train_and_test
 from stock import stock_speed
 
 ALGORITHMS = ("ddqn", "ppo")
-SEEDS = (40, 41, 42, 43, 44)  # no default was tuned on these
+SEEDS = (50, 51, 52, 53, 54)  # no default was tuned on these
 DISTILL_SEEDS = (30, 31, 32, 33, 34)  # likewise, for its defaults
 UNSEEN = ("2-1", "3-4", "4-1", "5-1", "6-1")  # likewise
 HARD = ("2-2", "5-3", "7-2", "8-1", "8-3", "8-4")

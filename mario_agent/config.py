@@ -116,6 +116,9 @@ class TrainingEpisodes(Options):
         None, "a recording or a route to begin on, in place of the one searched for", metavar="FILE"
     )
     retry_starts: Share = setting(defaults.RETRY_STARTS, "share of episodes that begin shortly before a recent failure")
+    retry_priority: Annotated[Positive, Field(le=10)] = setting(
+        1.0, "after early-anneal, how strongly retries go to the hardest places"
+    )
     exploring_starts: Share = setting(
         0.0, "share of route starts and retries that begin after two random actions and a pause"
     )

@@ -176,9 +176,13 @@ class Replay:
 
     def begin(self, observation: Observation) -> None:
         """All games start afresh. Any episodes under way count as cut off by a time limit."""
-        self.steps["done"][(self.rows_written - 1) % len(self.steps)] = True
+        self.cut(slice(None))
         for env in range(self.envs):
             self._begin_episode(env, observation)
+
+    def cut(self, games: np.ndarray | slice) -> None:
+        """An n-step return of these games stops at their newest step, as at a time limit."""
+        self.steps["done"][(self.rows_written - 1) % len(self.steps), games] = True
 
     def _write(self, numbers: Any, observation: Mapping[str, Any], place: int = -1) -> None:
         """Of a stack, only the frame at `place`."""

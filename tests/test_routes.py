@@ -130,6 +130,20 @@ def test_episodes_start_shortly_before_failures_and_count_towards_no_clear_rate(
     assert len(deaths) < len(starts) - len(retries) / 2
 
 
+@pytest.mark.parametrize(("priority", "share"), [(1, 3 / 4), (2, 9 / 10)])
+def test_a_place_is_retried_by_a_power_of_its_need(priority, share):
+    envs = practicing(games=1, routes={}, route_starts=0, retry_starts=1)
+    envs.starts.retry_priority, retries = priority, envs.starts.retries
+    for place in range(2):
+        retries.add(0, place * PLACE, envs.simulator.snapshot(0))
+    harder = []
+    for _ in range(400):
+        retries.need[0, :2] = 1, 3
+        envs.reset()
+        harder.append(retries.need[0, 1] < 3)  # a visit lowers it
+    assert np.mean(harder) == pytest.approx(share, abs=0.06)
+
+
 def test_a_retry_begins_before_the_game_stopped_getting_anywhere():
     envs = practicing(games=1, routes={}, options=QUIET, retry_starts=1, route_starts=0)
     for action in [RUN] * 8 + [STAND] * 200:

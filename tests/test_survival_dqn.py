@@ -67,7 +67,28 @@ def test_weights_keep_their_objective_and_the_discount_that_they_had_reached():
         settings = resolve_from_weights({}, None, origin, Parts(), steps)
         assert gamma(settings, Clock()) == pytest.approx(gamma(origin, Clock(steps)))
         assert settings.gamma_final == origin.gamma_final
+        assert settings.near_miss_risk / (1 - settings.gamma) == pytest.approx(0.07 / 0.03)
     assert resolve_from_weights({}, None, AgentSettings(), Parts()).objective == "distance"  # as format 1 records it
+
+
+@pytest.mark.parametrize(("gamma_final", "risk"), [(0.99, 0.02), (None, 0.2), (0.5, 0.2)])
+def test_the_risk_of_a_near_miss_fades_as_the_discount_rises(gamma_final, risk):
+    schedule = {"near_miss_risk": 0.2, "gamma": 0.9, "gamma_final": gamma_final, "horizon": 64}
+    with closing(make_trainer(**SMALL, **schedule)) as trainer:
+        risks = []
+        for _ in range(4):  # of 32 steps
+            trainer.run_round()
+            risks.append(trainer.collector.envs.objective.near_miss_risk)
+    assert risks == pytest.approx([0.2, (0.2 * risk) ** 0.5, risk, risk])
+
+
+def test_retries_gather_at_the_hardest_places_only_after_the_early_cycle():
+    with closing(make_trainer(**SMALL, retry_priority=3, early_anneal=64)) as trainer:
+        priorities = []
+        for _ in range(3):  # of 32 steps
+            trainer.run_round()
+            priorities.append(trainer.collector.envs.starts.retry_priority)
+    assert priorities == [1, 1, 3]
 
 
 @pytest.mark.parametrize("algo", ["ddqn", "ppo"])

@@ -45,7 +45,7 @@ class MarioVectorEnv(VectorEnv):
     ) -> None:
         """`present` turns the simulator's named arrays into the observation that the caller wants."""
         self.simulator, self.controller, self.starts = simulator, controller, starts
-        self._objective, self._user_reward, self._present, self._copy = objective, user_reward, present, copy
+        self.objective, self._user_reward, self._present, self._copy = objective, user_reward, present, copy
         self.num_envs, self.stages, self.render_mode = simulator.games, simulator.setup.stages, render_mode
         self.metadata = {
             "autoreset_mode": autoreset_mode,
@@ -96,8 +96,8 @@ class MarioVectorEnv(VectorEnv):
         if mode is AutoresetMode.NEXT_STEP:
             self._begin_again(waiting)
 
-        rewards = self._objective.reward(outcome, simulator.ram)
-        discounts = self._objective.discount(outcome, simulator.ram)
+        rewards = self.objective.reward(outcome, simulator.ram)
+        discounts = self.objective.discount(outcome, simulator.ram)
         info = self._info(outcome.end) | {"buttons": buttons, "discount": discounts}
         if self._user_reward:
             rewards = ask_user(self._user_reward, before, info | {"reward": rewards})

@@ -72,6 +72,10 @@ class Algorithm[S: Learning](ABC):
     def probabilities(self, scores: np.ndarray, clock: Clock) -> np.ndarray:
         """Of each action while training, from the network's scores."""
 
+    def hesitation(self, clock: Clock) -> float:
+        """The rate for `policies/hesitation.py`, which only an off-policy algorithm can learn from."""
+        return 0.0
+
     def ready(self) -> bool:
         """Whether there is enough experience to learn from."""
         return len(self.replay) >= self.settings.round_size

@@ -15,7 +15,7 @@ from mario_agent.algorithms.motion import MotionHead
 from mario_agent.algorithms.off_policy import OffPolicy
 from mario_agent.algorithms.optimizers import make_optimizers
 from mario_agent.algorithms.priorities import Priorities
-from mario_agent.algorithms.schedules import Clock, epsilon, gamma
+from mario_agent.algorithms.schedules import Clock, epsilon, gamma, is_late
 from mario_agent.algorithms.settings import DQNSettings
 from mario_agent.networks.network import Head
 from mario_agent.networks.weights import copy_weights, frozen_copy
@@ -96,6 +96,11 @@ class DQN(OffPolicy[DQNSettings]):
         """A softmax over the Q-values, which is greedy at a temperature of 0, and with epsilon a random action."""
         temperature, at_random = max(self.settings.temperature, 1e-12), epsilon(self.settings, clock)
         return (1 - at_random) * softmax(scores / temperature) + at_random / scores.shape[1]
+
+    def hesitation(self, clock: Clock) -> float:
+        """An easy stage is done sooner without it."""
+        is_due = self.network.value_is_probability and is_late(self.settings, clock)
+        return self.settings.hesitation if is_due else 0.0
 
     @classmethod
     def head(cls, settings: DQNSettings) -> Head:

@@ -19,6 +19,11 @@ def is_early(settings: Learning, steps: int) -> bool:
     return steps + settings.schedule_start < settings.early_anneal < settings.horizon
 
 
+def is_late(settings: Learning, clock: Clock) -> bool:
+    """Whether the run has outlasted `early_anneal`, as only one on a hard stage does."""
+    return clock.steps + settings.schedule_start >= settings.early_anneal
+
+
 def cycle_length(settings: Learning, steps: int) -> int:
     return settings.early_anneal if is_early(settings, steps) else settings.horizon
 
@@ -31,7 +36,7 @@ def minibatches(settings: Learning, clock: Clock) -> int:
 
 def gradient_steps(settings: ReplaySettings, clock: Clock) -> tuple[int, float]:
     """For a replay: the size of a batch, and the agent steps for each. Here too, large ones end better."""
-    if clock.steps + settings.schedule_start < settings.early_anneal:
+    if not is_late(settings, clock):
         return settings.batch_size, settings.learn_every
     return settings.late_batch_size or settings.batch_size, settings.late_learn_every or settings.learn_every
 
@@ -54,6 +59,12 @@ def gamma(settings: Learning, clock: Clock) -> float:
         return settings.gamma
     done = min((clock.steps + settings.schedule_start) / settings.horizon, 1)
     return 1 - (1 - settings.gamma) ** (1 - done) * (1 - settings.gamma_final) ** done
+
+
+def fading(settings: Learning, clock: Clock) -> float:
+    """The share of 1 - gamma that is left. A near miss's risk fades alike, or waiting beside danger would never pay."""
+    at_first, now = 1 - settings.gamma, 1 - gamma(settings, clock)
+    return now / at_first if now < at_first else 1.0
 
 
 def epsilon(settings: DQNSettings, clock: Clock) -> float:

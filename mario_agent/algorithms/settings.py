@@ -57,6 +57,7 @@ class DQNSettings(ReplaySettings):
     motion_weight: NonNegative = setting(0.0, "weight of a second loss: how Mario and the nearest objects move")
     priority: Share = setting(0.0, "prioritized replay's exponent; 0 samples uniformly")
     temperature: NonNegative = setting(0.07, "explore by a softmax over Q; 0 is greedy")
+    hesitation: NonNegative = setting(0.0, "survival: after early-anneal, how readily to try stopping on bad news")
     epsilon: Share = setting(0.0, "probability of a random action, at first")
     epsilon_final: Share = setting(0.0, "the floor of epsilon")
     epsilon_schedule: Literal["linear", "exponential", "inverse"] = setting(

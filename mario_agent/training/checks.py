@@ -95,6 +95,7 @@ class Checker:
             else min(total, 4096),
             stop=self._stop,
             gamma=gamma(self._settings, trainer.clock),
+            near_miss_risk=trainer.near_miss_risk,
             patience=PATIENCE,
             engine=self._settings.engine,
             rom=self._settings.rom,

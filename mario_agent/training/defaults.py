@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import Any
 
 from mario_agent import hardware
-from mario_agent.algorithms.schedules import Clock, gamma
+from mario_agent.algorithms.schedules import Clock, fading, gamma
 from mario_agent.algorithms.settings import Learning, PPOSettings
 from mario_agent.config import FOLLOW_GAMMA, AgentSettings, Machine, Rewards, Settings, TrainingEpisodes
 from mario_agent.devices import choose_device
@@ -111,7 +111,9 @@ def resolve_from_weights(
         recorded["algo"] = "ppo"
     same_schedule = "schedule_start" in given
     if recorded.get("gamma_final") and not same_schedule:
-        recorded["gamma"] = round(gamma(Learning.take(dict(recorded)), Clock(steps)), 12)  # it rises on from there
+        learning, clock = Learning.take(dict(recorded)), Clock(steps)  # both go on from where they had got to
+        recorded["gamma"] = round(gamma(learning, clock), 12)
+        recorded["near_miss_risk"] = round(recorded.get("near_miss_risk", 0) * fading(learning, clock), 12)
     kept = {*AgentSettings.model_fields, *OBJECTIVE, *(SCHEDULE if same_schedule else ())}
     if not origin.reads_ram:  # these were for its teacher
         kept -= {"misreading", "late_state"}

@@ -11,7 +11,7 @@ from mario_agent.accelerate import halves
 from mario_agent.agent import Agent, build_network
 from mario_agent.algorithms.base import Algorithm
 from mario_agent.algorithms.motion import with_label
-from mario_agent.algorithms.schedules import Clock
+from mario_agent.algorithms.schedules import Clock, fading, is_late
 from mario_agent.config import Settings
 from mario_agent.environments import make_envs
 from mario_agent.networks.network import Network
@@ -23,9 +23,11 @@ from mario_agent.training.collector import Collector
 from mario_agent.training.distributed import Ranks
 from mario_agent.training.misreading import Misreading
 from wrappers.interface import Envs
-from wrappers.practice.curriculum import Practice
+from wrappers.practice.curriculum import Curriculum, Practice
 from wrappers.practice.routes import Routes
+from wrappers.reward import SurvivalReward
 from wrappers.threads import result_of
+from wrappers.vector import MarioVectorEnv
 
 
 class Round(NamedTuple):
@@ -65,6 +67,8 @@ class Trainer:
     def run_round(self) -> Round:
         """With `overlap`, the games use the weights from before this round's learning, whichever ends first."""
         self.collector.take_weights()
+        if isinstance(self.collector.envs, MarioVectorEnv):
+            self._follow_schedules(self.collector.envs)
         if self.settings.overlap:
             self.replay.freeze()
             playing = self._player.submit(self.collector.collect, self.clock)
@@ -79,6 +83,16 @@ class Trainer:
         steps, ended = self.ranks.total(self.settings.round_size, len(episodes))
         self.clock = Clock(self.clock.steps + steps, self.clock.episodes + ended)
         return Round(episodes, loss, self.collector.policy.exploration)
+
+    def _follow_schedules(self, envs: MarioVectorEnv) -> None:
+        if self.settings.objective == "survival":
+            envs.objective = SurvivalReward(self.near_miss_risk)
+        if isinstance(envs.starts, Curriculum) and is_late(self.settings, self.clock):
+            envs.starts.retry_priority = self.settings.retry_priority
+
+    @property
+    def near_miss_risk(self) -> float:
+        return self.settings.near_miss_risk * fading(self.settings, self.clock)
 
     def _learn(self) -> float | None:
         [waiting] = self.ranks.total(not self.algorithm.ready())

@@ -66,6 +66,7 @@ class Curriculum(StageStarts):
         self._practice, self._keeps_retries = practice, practice.retry_starts > 0 and simulator.can_be_saved
         self.route_starts = RouteStarts(len(setup.stages), along)
         self.retries, self._marks = Retries(simulator), Marks(simulator)
+        self.retry_priority = 1.0  # the exponent of a place's need
         self._exploring = ExploringStarts(setup, controller) if practice.exploring_starts else None
         self.clear_rate = np.zeros(len(setup.stages))
         self._episodes = np.zeros(len(setup.stages), np.int64)  # that each clear rate has counted
@@ -92,7 +93,7 @@ class Curriculum(StageStarts):
         if kind < shares.route_starts * (1 - self.clear_rate[stage]) and on_route and self._steps:
             return on_route[_draw(self.route_starts.weights(stage), random)]
         if kind < shares.route_starts + shares.retry_starts and self.retries.need[stage].any():
-            return self.retries.visit(stage, _draw(self.retries.need[stage], random))
+            return self.retries.visit(stage, _draw(self.retries.need[stage] ** self.retry_priority, random))
         return None
 
     def observe(self, simulator: Simulator, info: dict[str, Any], random: np.random.Generator) -> None:
