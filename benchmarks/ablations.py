@@ -10,7 +10,7 @@ from common import command, table, train_and_test
 
 from mario_agent.hardware import available_cores
 
-SEEDS = (0, 1, 2, 3)
+SEEDS = (0, 1, 2)
 STEPS = 64_000
 CHANGES = {
     "ddqn": [
