@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import ROOT, command, table
+from common import ROOT, command, table, warm_up
 from matplotlib.figure import Figure
 
 from mario_agent.formats.metrics import read_metrics
@@ -36,4 +36,5 @@ def compare(folder: Path) -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
+    warm_up()
     table(["", "Steps", "Standard test: distance", "Clears"], compare(Path(sys.argv[1])))

@@ -34,9 +34,14 @@ def ordinary_processor() -> list[str]:
     if platform.machine().lower() in ("x86_64", "amd64"):
         os.environ.update(AVX2)
     flags = ["--no-mixed-precision"]
-    with TemporaryDirectory() as run:  # so that no timed command has to compile
-        command("train", *flags, "--steps", 2500, "--out", run)
+    warm_up(*flags)
     return flags
+
+
+def warm_up(*flags: object) -> None:
+    """So that no timed command has to compile."""
+    with TemporaryDirectory() as run:
+        command("train", *flags, "--steps", 2500, "--out", run)
 
 
 def command(*arguments: object, launcher: Sequence[str] = ()) -> dict[str, Any]:

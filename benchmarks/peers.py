@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import ROOT, command, table
+from common import ROOT, command, table, warm_up
 from matplotlib.figure import Figure
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import SubprocVecEnv
@@ -82,5 +82,6 @@ def compare(seconds: float) -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
+    warm_up()
     heads = ["", "Steps", "Steps a second", "Distance, last quarter", "Clears, last quarter"]
     table(heads, compare(float(sys.argv[1]) if sys.argv[1:] else 60))
