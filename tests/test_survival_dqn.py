@@ -131,7 +131,7 @@ def test_it_resumes_exactly_across_the_end_of_the_early_cycle():
 def test_batches_grow_after_the_early_cycle_unless_they_are_given():
     plain, named = resolve(SURVIVAL), resolve(SURVIVAL | {"batch_size": 32, "learn_every": 4})
     clocks = Clock(plain.early_anneal - 1), Clock(plain.early_anneal)
-    assert [gradient_steps(plain, clock) for clock in clocks] == [(128, 64), (256, 192)]
+    assert [gradient_steps(plain, clock) for clock in clocks] == [(128, 64), (256, 256)]
     assert [gradient_steps(named, clock) for clock in clocks] == [(32, 4)] * 2
 
 
