@@ -16,7 +16,7 @@ class Clock:
 
 def is_early(settings: Learning, steps: int) -> bool:
     """Whether this step lies in the short cycle with which the first one may begin."""
-    return steps + settings.schedule_start < settings.early_anneal < settings.horizon
+    return settings.early_anneal < settings.horizon and not is_late(settings, Clock(steps))
 
 
 def is_late(settings: Learning, clock: Clock) -> bool:
